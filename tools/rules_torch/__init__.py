@@ -1,0 +1,1 @@
+"""The programs behind rules_torch's actions and commands."""
