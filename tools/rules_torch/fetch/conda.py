@@ -35,7 +35,7 @@ def unpack(package: lock.Package, archive: Path, tree: Path) -> None:
     streaming = _rattler().package_streaming
     extract = streaming.extract if archive.suffix == ".conda" else streaming.extract_tar_bz2
     try:
-        extract(archive, tree)
+        extract(str(archive), str(tree))
     except Exception as error:  # py-rattler's exceptions have no common base.
         if shutil.disk_usage(tree).free < 1 << 20:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
