@@ -33,9 +33,12 @@ def get(package: lock.Package) -> Path:
 def unpack(package: lock.Package, archive: Path, tree: Path) -> None:
     """Unpack a package as it is. Installing it would write this machine's paths into its files."""
     streaming = _rattler().package_streaming
-    extract = streaming.extract if archive.suffix == ".conda" else streaming.extract_tar_bz2
     try:
-        extract(str(archive), str(tree))
+        if archive.suffix == ".conda":
+            streaming.extract(archive, tree)
+        else:
+            with archive.open("rb") as stream:
+                streaming.extract_tar_bz2(stream, str(tree))
     except Exception as error:  # py-rattler's exceptions have no common base.
         if shutil.disk_usage(tree).free < 1 << 20:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
