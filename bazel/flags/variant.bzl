@@ -1,0 +1,52 @@
+"""Checks the flags against each other. Every compile depends on this, so none starts if it fails."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/private:providers.bzl", "VariantInfo")
+load(":archs.bzl", "parse_archs", "torch_list")
+load(":values.bzl", "ARCH_CONFIGS", "CUDA")
+
+_LIBRARIES = ["cudart", "cudnn", "mkl", "nccl"]
+
+_FLAGS = _LIBRARIES + ["cuda", "cuda_archs", "cxx11_abi", "distributed", "manylinux", "python", "version"] + [
+    "sm" + arch
+    for arch in ARCH_CONFIGS
+]
+
+def _arch_codes(flags):
+    asked = ";".join([flags["cuda_archs"]] + ["sm_" + arch for arch in ARCH_CONFIGS if flags["sm" + arch]]).strip("; ")
+    if flags["cuda"] == "cpu":
+        if asked:
+            fail("GPU architectures are given (%s), but the build is for the CPU. Add one of --config=%s, or leave them out." % (asked, ", --config=".join(CUDA)))
+        return []
+    parsed = parse_archs(asked or ";".join(CUDA[flags["cuda"]]["release_archs"]), flags["cuda"], CUDA)
+    if parsed.error:
+        fail("--cuda_archs: " + parsed.error)
+    if not parsed.codes:
+        fail("--cuda_archs=%s names no architecture. Write a list such as \"8.0;9.0\", or leave the flag out." % asked)
+    return parsed.codes
+
+def _variant_impl(ctx):
+    flags = {name: getattr(ctx.attr, "_" + name)[BuildSettingInfo].value for name in _FLAGS}
+    if flags["manylinux"] == "2_17" and flags["cxx11_abi"]:
+        fail("--cxx11_abi=true cannot work with manylinux2014, whose libstdc++ has only the old ABI. Use --cxx11_abi=false, or leave out --config=manylinux2014.")
+    codes = _arch_codes(flags)
+    return [VariantInfo(
+        arch_codes = codes,
+        archs = torch_list(codes),
+        cuda = flags["cuda"],
+        cuda_version = CUDA.get(flags["cuda"], {}).get("cuda"),
+        cxx11_abi = flags["cxx11_abi"],
+        debug = ctx.var["COMPILATION_MODE"] == "dbg",
+        distributed = flags["distributed"],
+        linkage = {name: flags[name] for name in _LIBRARIES},
+        manylinux = flags["manylinux"],
+        platform = ctx.attr.platform,
+        python = flags["python"],
+        version = flags["version"],
+    )]
+
+variant = rule(
+    doc = "Gives the `VariantInfo` of the build.",
+    implementation = _variant_impl,
+    attrs = {"platform": attr.string(mandatory = True)} | {"_" + name: attr.label(default = ":" + name) for name in _FLAGS},
+)

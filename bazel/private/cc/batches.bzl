@@ -1,0 +1,104 @@
+"""Groups source files, so that the headers they share are parsed once."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/private:paths.bzl", "path_in_repository")
+load("//bazel/private/python:program.bzl", "run_python")
+
+BATCH_ATTRS = {
+    "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
+    "unbatched": attr.string_list(doc = "Files that are compiled alone, by the end of their path. Adding one changes only its own batch."),
+    "_batch_writer": attr.label(default = "//tools/rules_torch/actions:batch", cfg = "exec"),
+    "_batching": attr.label(default = "//bazel/flags:batching"),
+    "_debug_files": attr.label(default = "//bazel/flags:debug_files"),
+    "_standalone": attr.label(default = "//bazel/flags:standalone"),
+}
+
+_KEY_BITS = 32
+_KEY_MASK = (1 << _KEY_BITS) - 1
+
+def _key(path):
+    key = hash(path) & _KEY_MASK
+    for _ in range(2):
+        key = ((key ^ (key >> 16)) * 0x45d9f3b) & _KEY_MASK
+    return key ^ (key >> 16)
+
+def partition(paths, batch_size):
+    """Splits paths by the bits of their hashes until each group is small enough.
+
+    A path's group depends only on the paths that share its bits, so a new file joins or splits
+    one group and leaves all others as they were.
+
+    Args:
+        paths: A list of strings.
+        batch_size: About how large a group is. None is over one and a half times as large.
+
+    Returns:
+        Sorted lists of paths, by the bits that they share.
+    """
+    groups = {}
+    pending = {"": [(path, _key(path)) for path in sorted(paths)]}
+    for bit in range(_KEY_BITS + 1):
+        halves = {}
+        for name, members in pending.items():
+            if len(members) <= batch_size * 3 // 2 or bit == _KEY_BITS:
+                groups[name] = [path for path, _ in members]
+                continue
+            for member in members:
+                halves.setdefault(name + str((member[1] >> bit) & 1), []).append(member)
+        pending = halves
+    return {name: groups[name] for name in sorted(groups) if groups[name]}
+
+def _ends_with_any(path, endings):
+    return ("/" + path).endswith(endings)
+
+def _endings(paths):
+    return tuple(["/" + path.lstrip("/") for path in paths])
+
+def compilation_units(ctx, sources, extension):
+    """Decides what is compiled together.
+
+    Args:
+        ctx: The context of a rule with BATCH_ATTRS.
+        sources: Files of one language.
+        extension: The extension of a batch in that language, or None for a language without batches.
+
+    Returns:
+        A list of structs: `stem`, the start of its outputs' names; `source`, the file to compile;
+        `members`, the files that it includes; and `debug`, whether `--debug_files` chose it.
+    """
+    by_path = {path_in_repository(source): source for source in sources}
+    debug = _endings(ctx.attr._debug_files[BuildSettingInfo].value)
+    alone = debug + _endings(ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
+    folder = "_objs/%s/" % ctx.label.name
+
+    units = []
+    batched = {}
+    if extension and ctx.attr.batch_size > 1 and ctx.attr._batching[BuildSettingInfo].value:
+        for name, group in partition(by_path.keys(), ctx.attr.batch_size).items():
+            paths = [path for path in group if not _ends_with_any(path, alone)]
+            if len(paths) < 2:
+                continue
+            stem = "%sbatch%s.%s" % (folder, name, extension)
+            members = [by_path[path] for path in paths]
+            units.append(struct(stem = stem, source = ctx.actions.declare_file(stem), members = members, debug = False))
+            batched.update({path: None for path in paths})
+    if units:
+        _write_batches(ctx, units)
+    return units + [
+        struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug))
+        for path, source in by_path.items()
+        if path not in batched
+    ]
+
+def _write_batches(ctx, batches):
+    arguments = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
+    for batch in batches:
+        arguments.add_all("--batch", [batch.source] + batch.members)
+    run_python(
+        ctx,
+        ctx.attr._batch_writer,
+        [arguments],
+        [member for batch in batches for member in batch.members],
+        [batch.source for batch in batches],
+        "WriteBatches",
+    )

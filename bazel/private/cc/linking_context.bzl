@@ -1,0 +1,78 @@
+"""Hands objects and libraries on as `CcInfo`, so that any C++ rule can link them."""
+
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
+
+TOOLCHAINS = [GCC_TOOLCHAIN, "@bazel_tools//tools/cpp:toolchain_type"]
+
+def library_to_link(ctx, **kwargs):
+    """Calls `cc_common.create_library_to_link` with the rule's toolchain."""
+    cc_toolchain = find_cc_toolchain(ctx)
+    return cc_common.create_library_to_link(
+        actions = ctx.actions,
+        cc_toolchain = cc_toolchain,
+        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = cc_toolchain),
+        **kwargs
+    )
+
+def archive(ctx, output, objects):
+    """Declares the action that writes a static library.
+
+    Args:
+        ctx: A rule context.
+        output: The archive.
+        objects: Its members.
+    """
+    gcc = gcc_of(ctx)
+    ctx.actions.run(
+        executable = gcc.ar,
+        arguments = ["qcsD", output.path, ctx.actions.args().add_all(objects).use_param_file("@%s")],
+        inputs = depset(objects, transitive = [gcc.binutils_files]),
+        outputs = [output],
+        mnemonic = "Archive",
+        toolchain = None,
+    )
+
+def objects_to_link(ctx, objects, alwayslink):
+    """Wraps objects as a library. Our rules link the objects, so only other rules build its archive.
+
+    Args:
+        ctx: A rule context.
+        objects: A list of files.
+        alwayslink: Whether objects that nothing refers to are linked too.
+
+    Returns:
+        A list of at most one LibraryToLink.
+    """
+    if not objects:
+        return []
+    output = ctx.actions.declare_file("_objs/%s/lib%s.a" % (ctx.label.name, ctx.label.name.replace("/", "_")))
+    archive(ctx, output, objects)
+    return [library_to_link(ctx, pic_static_library = output, pic_objects = objects, alwayslink = alwayslink)]
+
+def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = []):
+    """Returns the linking context of a target's own libraries, followed by those of its deps.
+
+    Args:
+        ctx: A rule context.
+        libraries: A list of LibraryToLink.
+        deps: Targets with CcInfo.
+        linkopts: Flags for every link that takes the target.
+        additional_inputs: Files that those flags name.
+
+    Returns:
+        A LinkingContext.
+    """
+    own = cc_common.create_linker_input(
+        owner = ctx.label,
+        libraries = depset(libraries),
+        user_link_flags = linkopts,
+        additional_inputs = depset(additional_inputs),
+    )
+    return cc_common.create_linking_context(linker_inputs = depset(
+        [own],
+        transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps],
+        order = "topological",
+    ))

@@ -1,0 +1,79 @@
+"""A repository of links into the machine's store, where each bundle is unpacked once."""
+
+load(":locks.bzl", "pin_of", "read_lock", "repository_name", "rules_torch_root")
+
+_FETCH_TIMEOUT_SECONDS = 6 * 3600
+
+def _host_python(ctx):
+    python = ctx.os.environ.get("RULES_TORCH_HOST_PYTHON") or ctx.which("python3")
+    if not python:
+        fail("Downloading %s needs Python 3, and there is no `python3` on PATH. Install it, or set RULES_TORCH_HOST_PYTHON to its path." % ctx.attr.bundle)
+    return python
+
+def _fetch(ctx, lock):
+    """Returns the path of the bundle's tree in the store."""
+    fetcher = rules_torch_root(ctx).get_child("tools", "rules_torch", "fetch")
+
+    # These change the tree without changing the lock.
+    ctx.getenv("RULES_TORCH_HOME")
+    if lock.get("prepare"):
+        ctx.watch(fetcher.get_child("prepare.py"))
+
+    lock_file = ctx.attr.bundle + ".json"
+    ctx.file(lock_file, json.encode(lock), executable = False)
+    ctx.report_progress("Fetching %s %s" % (ctx.attr.bundle, lock.get("version", "")))
+    result = ctx.execute(
+        [_host_python(ctx), fetcher.get_child("__main__.py"), "tree", lock_file],
+        timeout = _FETCH_TIMEOUT_SECONDS,
+    )
+    ctx.delete(lock_file)
+    if result.return_code:
+        fail("Could not fetch %s:\n%s" % (ctx.attr.bundle, result.stderr))
+    tree = ctx.path(result.stdout.strip())
+
+    # A store that was emptied is filled again.
+    ctx.watch(tree)
+    return tree
+
+def _overlay(ctx, overlay):
+    if not overlay:
+        return Label(":default.BUILD")
+    if overlay.startswith("//"):
+        return Label("@@" + overlay)
+    path = rules_torch_root(ctx).get_child(overlay, "overlay.BUILD")
+    if not path.exists:
+        fail("The lock of %s names the overlay %r, but %s does not exist. Name a folder of rules_torch, or a file of your workspace as //package:file." % (ctx.attr.bundle, overlay, path))
+    return path
+
+def _pinned_repository_impl(ctx):
+    lock = read_lock(ctx, ctx.attr.lock_file) if ctx.attr.lock_file else json.decode(ctx.attr.lock)
+    keeps_own_build_files = lock.get("overlay") == "own"
+    overlay = None if keeps_own_build_files else ctx.path(_overlay(ctx, lock.get("overlay")))
+    for entry in _fetch(ctx, lock).readdir(watch = "no"):
+        ctx.symlink(entry, entry.basename)
+    if overlay:
+        ctx.symlink(overlay, "BUILD.bazel")
+        ctx.file(
+            "pin.bzl",
+            '"""What the lock says of this repository."""\n\nPIN = struct(**%r)\n' % pin_of(ctx.attr.bundle, lock),
+            executable = False,
+        )
+
+pinned_repository = repository_rule(
+    doc = "Fetches one bundle, and gives it the BUILD file that its lock names.",
+    implementation = _pinned_repository_impl,
+    attrs = {
+        "bundle": attr.string(doc = "The bundle's name.", mandatory = True),
+        "lock": attr.string(doc = "The lock, as JSON."),
+        "lock_file": attr.label(doc = "The lock file, in place of `lock`."),
+    },
+)
+
+def pinned_repositories(locks):
+    """Declares a repository for each lock. None is fetched until a target needs it.
+
+    Args:
+        locks: The locks by bundle name.
+    """
+    for bundle, lock in locks.items():
+        pinned_repository(name = repository_name(bundle), bundle = bundle, lock = json.encode(lock))

@@ -1,0 +1,25 @@
+"""WORKSPACE set-up."""
+
+load("//bazel/private/repos:hub.bzl", "pins_hub")
+load("//bazel/private/repos:locks.bzl", "RULE_SETS")
+load("//bazel/private/repos:pinned_repository.bzl", "pinned_repository")
+
+def rules_torch_dependencies(locks = None):
+    """Declares the rule sets that rules_torch loads, and `@rules_torch_pins`.
+
+    Follow it with `rules_torch_setup()` from `@rules_torch_pins//:setup.bzl`, which declares the
+    pinned tools and libraries and registers the toolchains. A rule set that the workspace has
+    already declared is left alone.
+
+    Args:
+        locks: A folder of the workspace's own lock files, relative to its root. Each replaces the
+            lock of the same name, or adds a bundle.
+    """
+    for name in RULE_SETS:
+        if not native.existing_rule(name):
+            pinned_repository(
+                name = name,
+                bundle = name,
+                lock_file = Label("//:third_party/locks/%s.json" % name),
+            )
+    pins_hub(name = "rules_torch_pins", locks = locks or "")

@@ -1,0 +1,32 @@
+"""The C++ runtime to link against, cut down to what a manylinux policy allows."""
+
+load("//bazel/private/python:program.bzl", "run_python")
+
+def portable_runtime(ctx, installation, manylinux):
+    """Declares stubs of libstdc++ and libgcc_s, and an archive of what the stubs lack.
+
+    Args:
+        ctx: The context of `gcc_toolchain`.
+        installation: A GccInstallationInfo.
+        manylinux: The policy, such as `2_28`.
+
+    Returns:
+        The three files, in link order.
+    """
+    names = ["libstdc++.so.6", "libstdc++.a", "libgcc_s.so.1"]
+    outputs = [ctx.actions.declare_file("%s/manylinux_%s/%s" % (ctx.label.name, manylinux, name)) for name in names]
+    programs = [installation.programs[name] for name in ("ar", "as", "ld", "readelf")]
+    run_python(
+        ctx,
+        ctx.attr._runtime_writer,
+        [
+            "--policy=" + manylinux,
+            "--tool-prefix=" + installation.programs["as"].path.removesuffix("as"),
+            installation.runtime[names[0]].dirname,
+            outputs[0].dirname,
+        ],
+        [installation.runtime[name] for name in names] + programs + installation.host_libraries,
+        outputs,
+        "PortableRuntime",
+    )
+    return outputs

@@ -1,0 +1,138 @@
+"""The pinned GCC, with the flags and input files of each kind of action."""
+
+load("//bazel/private:providers.bzl", "VariantInfo")
+load(":installation.bzl", "GccInstallationInfo")
+load(":runtime.bzl", "portable_runtime")
+
+GCC_TOOLCHAIN = Label(":toolchain_type")
+
+GccInfo = provider(
+    doc = "A GCC toolchain.",
+    fields = {
+        "ar": "The archiver.",
+        "binutils_files": "A depset of all that binutils need.",
+        "c_flags": "More flags for C.",
+        "compile_files": "A depset of all that compiling a preprocessed file needs.",
+        "compile_flags": "Flags for preprocessing and for compiling.",
+        "cxx_flags": "More flags for C++.",
+        "debug_flags": "Flags that turn a release compile into a debug one.",
+        "driver": "The gcc program.",
+        "env": "The environment of every action.",
+        "installation": "A GccInstallationInfo.",
+        "link_files": "A depset of all that linking needs.",
+        "link_flags": "Flags that start a link.",
+        "link_libraries": "Flags that end a link.",
+        "objcopy": "The objcopy program.",
+        "preprocess_files": "A depset of all that preprocessing needs.",
+        "preprocess_flags": "More flags for preprocessing.",
+        "readelf": "The readelf program.",
+        "strip": "The strip program.",
+        "sysroot": "The sysroot's folder.",
+    },
+)
+
+def gcc_of(ctx):
+    """Returns the GccInfo of a rule that asks for GCC_TOOLCHAIN."""
+    return ctx.toolchains[GCC_TOOLCHAIN].gcc
+
+_DEBUG_FLAGS = ["-O0", "-g", "-gno-record-gcc-switches"]
+
+_RELEASE_FLAGS = ["-O2", "-DNDEBUG"]
+
+_NO_CLOCK = ["-Wno-builtin-macro-redefined"] + [
+    "-D%s=\"redacted\"" % macro
+    for macro in ("__DATE__", "__TIME__", "__TIMESTAMP__")
+]
+
+_LINK_FLAGS = [
+    "-fuse-ld=lld",
+    "-fno-use-linker-plugin",
+    "-nodefaultlibs",
+    "-Wl,--as-needed",
+    "-Wl,--build-id=sha1",
+    # DT_RPATH wins over LD_LIBRARY_PATH. DT_RUNPATH would let another CUDA library in.
+    "-Wl,--disable-new-dtags",
+    # A static library's symbols must not clash with another copy in the process.
+    "-Wl,--exclude-libs,ALL",
+    "-Wl,--gc-sections",
+    "-Wl,--hash-style=gnu",
+    "-Wl,--allow-shlib-undefined",
+    "-Wl,-z,noexecstack",
+    "-Wl,-z,relro",
+]
+
+def _gcc_toolchain_impl(ctx):
+    variant = ctx.attr._variant[VariantInfo]
+    installation = ctx.attr.installation[GccInstallationInfo]
+    programs = installation.programs
+    driver = programs["gcc"]
+    sysroot = ctx.attr.sysroot_headers.label.workspace_root + "/sysroot"
+    linker = [file for file in ctx.files.linker if file.basename == "ld.lld"][0]
+    libstdcxx, libstdcxx_rest, libgcc_s = portable_runtime(ctx, installation, variant.manylinux)
+    common = ["-no-canonical-prefixes", "-B" + driver.path.removesuffix("gcc")]
+
+    gcc = GccInfo(
+        ar = programs["ar"],
+        binutils_files = depset([programs[name] for name in ("ar", "nm", "objcopy", "readelf", "strip")] + installation.host_libraries),
+        c_flags = ["-std=gnu11"],
+        compile_files = depset([driver, programs["as"]] + installation.compilers + installation.host_libraries),
+        compile_flags = common + [
+            "-fPIC",
+            "-fdata-sections",
+            "-ffunction-sections",
+            "-pipe",
+            "-pthread",
+            "-fdebug-prefix-map=/proc/self/cwd=.",
+        ] + (_DEBUG_FLAGS if variant.debug else _RELEASE_FLAGS),
+        cxx_flags = ["-std=gnu++17", "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
+        debug_flags = _DEBUG_FLAGS,
+        driver = driver,
+        # GCC believes PWD, so the sandbox's path stays out of debug information.
+        env = {"PATH": driver.dirname, "PWD": "/proc/self/cwd"},
+        installation = installation,
+        link_files = depset(
+            [driver, libstdcxx, libstdcxx_rest, libgcc_s, ctx.file._layout] + installation.link_files +
+            ctx.files.linker + ctx.files.sysroot_libraries,
+        ),
+        link_flags = common + [
+            "--sysroot=" + sysroot,
+            "-B%s/lib/" % sysroot,
+            "-B%s/" % linker.dirname,
+            "-Wl,-T," + ctx.file._layout.path,
+        ] + _LINK_FLAGS,
+        # The stub comes first, so only what old systems lack is taken from the archive.
+        link_libraries = ["-Wl,--as-needed", libstdcxx.path, libstdcxx_rest.path, "-lm", "-lgcc", libgcc_s.path, "-lpthread", "-ldl", "-lrt", "-lc"],
+        objcopy = programs["objcopy"],
+        preprocess_files = depset(
+            [driver] + installation.compilers + installation.host_libraries + ctx.files.sysroot_headers,
+            transitive = [installation.headers],
+        ),
+        preprocess_flags = ["--sysroot=" + sysroot, "-fno-canonical-system-headers", "-fno-working-directory"] + _NO_CLOCK,
+        readelf = programs["readelf"],
+        strip = programs["strip"],
+        sysroot = sysroot,
+    )
+    return [
+        DefaultInfo(files = depset(transitive = [gcc.binutils_files, gcc.compile_files, gcc.link_files, gcc.preprocess_files])),
+        OutputGroupInfo(
+            archive = gcc.binutils_files,
+            compile = depset(transitive = [gcc.compile_files, gcc.preprocess_files]),
+            link = gcc.link_files,
+        ),
+        gcc,
+        platform_common.ToolchainInfo(gcc = gcc),
+    ]
+
+gcc_toolchain = rule(
+    doc = "Joins a GCC, a sysroot and a linker.",
+    implementation = _gcc_toolchain_impl,
+    attrs = {
+        "installation": attr.label(providers = [GccInstallationInfo], mandatory = True),
+        "linker": attr.label(mandatory = True),
+        "sysroot_headers": attr.label(mandatory = True),
+        "sysroot_libraries": attr.label(mandatory = True),
+        "_layout": attr.label(default = ":fatbins_last.ld", allow_single_file = True),
+        "_runtime_writer": attr.label(default = "//tools/rules_torch/actions:portable_runtime", cfg = "exec"),
+        "_variant": attr.label(default = "//bazel/flags:variant"),
+    },
+)

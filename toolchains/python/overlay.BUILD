@@ -1,0 +1,33 @@
+load("@rules_torch//bazel:defs.bzl", "cpp_library")
+load("@rules_torch//bazel/private/python:interpreter.bzl", "interpreter")
+load(":pin.bzl", "PIN")
+
+package(default_visibility = ["//visibility:public"])
+
+PYTHON = "python" + PIN.version.rpartition(".")[0]
+
+alias(
+    name = "executable",
+    actual = "bin/" + PYTHON,
+)
+
+interpreter(
+    name = "interpreter",
+    executable = "bin/" + PYTHON,
+    libraries = glob(
+        [
+            "lib/%s/lib-dynload/*.so" % PYTHON,
+            "lib/lib*.so.?",
+            "lib/libbz2.so.1.0",
+        ],
+        exclude = ["lib/%s/lib-dynload/_test*" % PYTHON],
+    ),
+    modules = glob(["lib/%s/**/*.py" % PYTHON]),
+    stdlib = "lib/stdlib.zip",
+)
+
+cpp_library(
+    name = "headers",
+    hdrs = glob(["include/%s/**" % PYTHON]),
+    includes = ["include/" + PYTHON],
+)

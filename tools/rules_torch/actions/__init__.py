@@ -1,0 +1,1 @@
+"""Small programs that build actions run."""
