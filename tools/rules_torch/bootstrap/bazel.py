@@ -1,0 +1,61 @@
+"""Start the pinned Bazel."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from rules_torch import fetch, lock
+from rules_torch.bootstrap import bzlmod, disk_cache
+from rules_torch.errors import Error
+from rules_torch.fetch import files
+
+_YEAR = 365 * 24 * 3600
+
+
+def main() -> None:
+    """Replace this process by Bazel."""
+    if sys.platform != "linux" or os.uname().machine != "x86_64":
+        raise Error(
+            f"this machine is {sys.platform} on {os.uname().machine}, and the pinned tools run on "
+            "x86-64 Linux. Build there: other targets are cross-compiled."
+        )
+    prefix = fetch.tree(lock.named("bazel"))
+    disk_cache.trim_if_due()
+    os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
+    os.environ["BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN"] = "1"
+    os.environ.setdefault("RULES_TORCH_HOST_PYTHON", sys.executable)
+    # conda-forge's bin/bazel is a script that splits quoted arguments.
+    program = str(prefix / "bin" / "bazel-real")
+    os.execv(program, [program, *_startup_options(prefix, sys.argv[1:]), *sys.argv[1:]])
+
+
+def _startup_options(prefix: Path, arguments: list[str]) -> list[str]:
+    if arguments == ["--version"]:  # Bazel takes this only as its sole argument.
+        return []
+    options = [f"--install_base={install_base(prefix)}", f"--invocation_policy={_defaults()}"]
+    if bzlmod.is_requested(arguments):
+        options.append(f"--bazelrc={bzlmod.offline_rc()}")
+    return options
+
+
+def install_base(prefix: Path) -> Path:
+    """The package's own install base, the only place where linux-sandbox finds its libraries."""
+    (base,) = (prefix / "share" / "bazel" / "install").iterdir()
+    # Bazel calls a file corrupt unless it is dated nine years ahead. The package's dates run out
+    # a year after it was built, and a copied store may have lost them.
+    witness, now = base / "A-server.jar", time.time()
+    if witness.stat().st_mtime < now + 9.1 * _YEAR:
+        for path in [*(entry.path for _, entry in files.walk(base)), str(witness)]:
+            os.utime(path, (now, now + 10 * _YEAR))
+    return base
+
+
+def _defaults() -> str:
+    """A policy, unlike a flag or an added rc file, yields to each of the user's rc files."""
+    value = json.dumps(str(disk_cache.path()), ensure_ascii=False)
+    setting = f"set_value {{ flag_value: {value} behavior: ALLOW_OVERRIDES }}"
+    return f'flag_policies {{ flag_name: "disk_cache" {setting} }}'
