@@ -1,0 +1,1 @@
+"""Explain builds from Bazel's execution logs."""
