@@ -1,6 +1,6 @@
 """The values that the flags take. Most follow from the locks."""
 
-load("@rules_torch_pins//:pins.bzl", "PINS")
+load("@rules_torch_pins//:pins.bzl", "PINS", "pinned")
 
 # The facts of each CUDA config, such as `cu121`.
 CUDA = {name.removesuffix("-toolkit"): pin.facts for name, pin in PINS.items() if name.endswith("-toolkit")}
@@ -18,6 +18,14 @@ def by_cuda(value_of, cpu):
     """Returns a `select` of `value_of(config)` for each CUDA config, and of `cpu` without CUDA."""
     return select({Label(":cuda_" + config): value_of(config) for config in CUDA} | {Label(":cuda_cpu"): cpu})
 
-def by_python(value_of):
-    """Returns a `select` of `value_of(version)` for each Python."""
-    return select({Label(":python_" + version): value_of(version) for version in PYTHONS})
+def pinned_for_cuda(part, target):
+    """Returns a `select` of a target in the chosen CUDA's bundle, such as `cu121-PART`."""
+    return by_cuda(lambda config: pinned("%s-%s" % (config, part), target), cpu = Label(":needs_cuda"))
+
+def pinned_for_python(target):
+    """Returns a `select` of a target in the chosen Python's bundle."""
+    return select({Label(":python_" + version): pinned("python-" + version, target) for version in PYTHONS})
+
+def requires_cuda():
+    """Returns a `target_compatible_with` value that makes `//...` skip a target without CUDA."""
+    return by_cuda(lambda _: [], cpu = [Label("@platforms//:incompatible")])

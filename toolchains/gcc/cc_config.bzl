@@ -35,7 +35,7 @@ def _cc_config_impl(ctx):
             _flags("default_compile_flags", ALL_CC_COMPILE_ACTION_NAMES, gcc.compile_flags + gcc.preprocess_flags + prefix_maps(ctx)),
             _flags("cxx_flags", ALL_CPP_COMPILE_ACTION_NAMES, gcc.cxx_flags),
             _flags("c_flags", [ACTION_NAMES.c_compile], gcc.c_flags),
-            _flags("default_link_flags", ALL_CC_LINK_ACTION_NAMES, gcc.link_flags + gcc.link_libraries),
+            _flags("default_link_flags", ALL_CC_LINK_ACTION_NAMES, gcc.link_flags + ctx.attr.files[GccInfo].link_libraries),
             feature(
                 name = "environment",
                 enabled = True,
@@ -46,5 +46,8 @@ def _cc_config_impl(ctx):
 
 cc_config = rule(
     implementation = _cc_config_impl,
-    attrs = {"gcc": attr.label(providers = [GccInfo], mandatory = True)},
+    attrs = {
+        "files": attr.label(doc = "`gcc` again, where `cc_toolchain` builds its generated files.", cfg = "exec", mandatory = True),
+        "gcc": attr.label(providers = [GccInfo], mandatory = True),
+    },
 )

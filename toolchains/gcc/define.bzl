@@ -37,7 +37,7 @@ def gcc_toolchains(name):
     for group in ("archive", "compile", "link"):
         native.filegroup(name = "%s_%s_files" % (name, group), srcs = [name], output_group = group, tags = ["manual"])
     native.filegroup(name = name + "_no_files")
-    cc_config(name = name + "_cc_config", gcc = name, tags = ["manual"])
+    cc_config(name = name + "_cc_config", files = name, gcc = name, tags = ["manual"])
     cc_toolchain(
         name = name + "_cc",
         all_files = name,

@@ -15,17 +15,22 @@ def portable_runtime(ctx, installation, manylinux):
     """
     names = ["libstdc++.so.6", "libstdc++.a", "libgcc_s.so.1"]
     outputs = [ctx.actions.declare_file("%s/manylinux_%s/%s" % (ctx.label.name, manylinux, name)) for name in names]
-    programs = [installation.programs[name] for name in ("ar", "as", "ld", "readelf")]
+    programs = [installation.programs[name] for name in ("ar", "as", "gcc", "ld", "readelf")]
     run_python(
         ctx,
         ctx.attr._runtime_writer,
         [
             "--policy=" + manylinux,
             "--tool-prefix=" + installation.programs["as"].path.removesuffix("as"),
+            "--addition=" + ctx.file._runtime_addition.path,
             installation.runtime[names[0]].dirname,
             outputs[0].dirname,
         ],
-        [installation.runtime[name] for name in names] + programs + installation.host_libraries,
+        depset(
+            [installation.runtime[name] for name in names] + [ctx.file._runtime_addition] + programs +
+            installation.compilers + installation.host_libraries,
+            transitive = [installation.headers],
+        ),
         outputs,
         "PortableRuntime",
     )

@@ -132,6 +132,7 @@ gcc_toolchain = rule(
         "sysroot_headers": attr.label(mandatory = True),
         "sysroot_libraries": attr.label(mandatory = True),
         "_layout": attr.label(default = ":fatbins_last.ld", allow_single_file = True),
+        "_runtime_addition": attr.label(default = ":exception_ptr.c", allow_single_file = True),
         "_runtime_writer": attr.label(default = "//tools/rules_torch/actions:portable_runtime", cfg = "exec"),
         "_variant": attr.label(default = "//bazel/flags:variant"),
     },

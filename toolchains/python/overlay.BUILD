@@ -17,11 +17,14 @@ interpreter(
     libraries = glob(
         [
             "lib/%s/lib-dynload/*.so" % PYTHON,
-            "lib/lib*.so.?",
-            "lib/libbz2.so.1.0",
+            "lib/lib*.so.*",
         ],
-        exclude = ["lib/%s/lib-dynload/_test*" % PYTHON],
-    ),
+        exclude = [
+            "lib/%s/lib-dynload/_test*" % PYTHON,
+            # Libraries are loaded by soname, which is one number.
+            "lib/lib*.so.*.*",
+        ],
+    ) + ["lib/libbz2.so.1.0"],
     modules = glob(["lib/%s/**/*.py" % PYTHON]),
     stdlib = "lib/stdlib.zip",
 )

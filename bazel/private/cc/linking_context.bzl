@@ -7,15 +7,17 @@ load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
 
 TOOLCHAINS = [GCC_TOOLCHAIN, "@bazel_tools//tools/cpp:toolchain_type"]
 
+def _toolchain_arguments(ctx):
+    cc_toolchain = find_cc_toolchain(ctx)
+    return {
+        "actions": ctx.actions,
+        "cc_toolchain": cc_toolchain,
+        "feature_configuration": cc_common.configure_features(ctx = ctx, cc_toolchain = cc_toolchain),
+    }
+
 def library_to_link(ctx, **kwargs):
     """Calls `cc_common.create_library_to_link` with the rule's toolchain."""
-    cc_toolchain = find_cc_toolchain(ctx)
-    return cc_common.create_library_to_link(
-        actions = ctx.actions,
-        cc_toolchain = cc_toolchain,
-        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = cc_toolchain),
-        **kwargs
-    )
+    return cc_common.create_library_to_link(**(_toolchain_arguments(ctx) | kwargs))
 
 def archive(ctx, output, objects):
     """Declares the action that writes a static library.
@@ -48,9 +50,14 @@ def objects_to_link(ctx, objects, alwayslink):
     """
     if not objects:
         return []
-    output = ctx.actions.declare_file("_objs/%s/lib%s.a" % (ctx.label.name, ctx.label.name.replace("/", "_")))
-    archive(ctx, output, objects)
-    return [library_to_link(ctx, pic_static_library = output, pic_objects = objects, alwayslink = alwayslink)]
+    _, outputs = cc_common.create_linking_context_from_compilation_outputs(
+        name = "_objs/%s/objects" % ctx.label.name,
+        compilation_outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects)),
+        alwayslink = alwayslink,
+        disallow_dynamic_library = True,
+        **_toolchain_arguments(ctx)
+    )
+    return [outputs.library_to_link]
 
 def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = []):
     """Returns the linking context of a target's own libraries, followed by those of its deps.

@@ -31,7 +31,11 @@ STATEFUL_MEMBERS = (
     "eh_catch.o",
     "eh_globals.o",
     "eh_personality.o",
+    "eh_ptr.o",
+    "eh_term_handler.o",
+    "eh_terminate.o",
     "eh_throw.o",
+    "eh_unex_handler.o",
     "globals_io.o",
     "ios_init.o",
     "locale.o",
@@ -72,7 +76,9 @@ def is_allowed(version: str, policy: str) -> bool:
     """Return whether every system of the policy has this symbol version."""
     family, _, number = version.rpartition("_")
     ceiling = CEILINGS[policy].get(family)
-    return ceiling is not None and tuple(map(int, number.split("."))) <= ceiling
+    if ceiling is None or not number[0].isdigit():
+        return False
+    return tuple(map(int, number.split("."))) <= ceiling
 
 
 def _assembly(symbols: Iterable[Symbol]) -> str:
@@ -111,10 +117,21 @@ def write_stub(library: Path, stub: Path, policy: str, tool_prefix: str) -> None
         subprocess.check_call([f"{tool_prefix}ld", *flags, code, "-o", stub])
 
 
+def add_to_archive(archive: Path, source: Path, policy: str, tool_prefix: str) -> None:
+    """Compile a freestanding C file into the archive."""
+    with tempfile.TemporaryDirectory() as folder:
+        code = Path(folder, f"{source.stem}.o")
+        flags = ["-O2", "-fPIC", "-fexceptions", "-ffreestanding", f"-DMANYLINUX_{policy}"]
+        driver = [f"{tool_prefix}gcc", "-no-canonical-prefixes", f"-B{tool_prefix}"]
+        subprocess.check_call([*driver, *flags, "-c", source, "-o", code])
+        subprocess.check_call([f"{tool_prefix}ar", "qsD", archive, code])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policy", choices=CEILINGS, required=True)
     parser.add_argument("--tool-prefix", required=True)
+    parser.add_argument("--addition", type=Path, required=True, help="C source for the archive")
     parser.add_argument("source", type=Path)
     parser.add_argument("target", type=Path)
     args = parser.parse_args()
@@ -122,7 +139,8 @@ def main() -> None:
     for name in ("libstdc++.so.6", "libgcc_s.so.1"):
         write_stub(args.source / name, args.target / name, args.policy, args.tool_prefix)
     archive = shutil.copyfile(args.source / "libstdc++.a", args.target / "libstdc++.a")
-    subprocess.check_call([f"{args.tool_prefix}ar", "dsD", archive, *STATEFUL_MEMBERS])
+    subprocess.check_call([f"{args.tool_prefix}ar", "dSD", archive, *STATEFUL_MEMBERS])
+    add_to_archive(archive, args.addition, args.policy, args.tool_prefix)
 
 
 if __name__ == "__main__":

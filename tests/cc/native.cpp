@@ -1,0 +1,1 @@
+int from_native_rule() { return 3; }
