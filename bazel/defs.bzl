@@ -1,5 +1,6 @@
 """The public rules of rules_torch."""
 
+load("//bazel/flags:values.bzl", _requires_cuda = "requires_cuda")
 load("//bazel/private:component.bzl", _component = "component")
 load("//bazel/private:configure_file.bzl", _configure_file = "configure_file")
 load("//bazel/private:generate.bzl", _generate = "generate")
@@ -9,6 +10,9 @@ load("//bazel/private/cc:cpp_binary.bzl", _cpp_binary = "cpp_binary", _cpp_test 
 load("//bazel/private/cc:cpp_library.bzl", _cpp_library = "cpp_library")
 load("//bazel/private/cc:cpp_shared_library.bzl", _cpp_shared_library = "cpp_shared_library")
 load("//bazel/private/cc:prebuilt_library.bzl", _prebuilt_library = "prebuilt_library")
+load("//bazel/private/cuda:cuda_binary.bzl", _cuda_binary = "cuda_binary", _cuda_test = "cuda_test")
+load("//bazel/private/cuda:cuda_library.bzl", _cuda_library = "cuda_library")
+load("//bazel/private/cuda:cuda_objects.bzl", _cuda_objects = "cuda_objects")
 load("//bazel/private/python:program.bzl", _python_program = "python_program", _python_program_test = "python_program_test", _python_sources = "python_sources")
 
 # C and C++
@@ -17,6 +21,13 @@ cpp_library = _cpp_library
 cpp_shared_library = _cpp_shared_library
 cpp_test = _cpp_test
 prebuilt_library = _prebuilt_library
+
+# CUDA
+cuda_binary = _cuda_binary
+cuda_library = _cuda_library
+cuda_objects = _cuda_objects
+cuda_test = _cuda_test
+requires_cuda = _requires_cuda
 
 # Generators
 configure_file = _configure_file

@@ -28,6 +28,15 @@ def runfiles_path(ctx, file):
     path = file.short_path
     return path.removeprefix("../") if path.startswith("../") else join(ctx.workspace_name, path)
 
+def _pinned_prefix():
+    """Returns how the folder of each pinned repository starts."""
+    hub = Label("@rules_torch_pins//:pins.bzl").workspace_root
+    return hub.removesuffix("rules_torch_pins") + REPOSITORY_PREFIX
+
+def stable_package(ctx):
+    """Returns the package's folder as `__FILE__` shows it."""
+    return source_dir(ctx).removeprefix(_pinned_prefix()).removeprefix(Label(":paths.bzl").workspace_root + "/")
+
 def prefix_maps(ctx):
     """Returns the GCC flags that take Bazel's folders out of `__FILE__` and debug information.
 
@@ -40,8 +49,7 @@ def prefix_maps(ctx):
     Returns:
         A list of flags.
     """
-    hub = Label("@rules_torch_pins//:pins.bzl").workspace_root
-    repositories = ["", hub.removesuffix("rules_torch_pins") + REPOSITORY_PREFIX]
+    repositories = ["", _pinned_prefix()]
     if Label(":paths.bzl").workspace_root:
         repositories.append(Label(":paths.bzl").workspace_root + "/")
     prefixes = [

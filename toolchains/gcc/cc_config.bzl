@@ -6,6 +6,20 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//bazel/private:paths.bzl", "prefix_maps")
 load(":toolchain.bzl", "GccInfo")
 
+# Bazel defines these, but turns them on only for the tools that it configures itself.
+_LINK_FEATURES = [
+    "force_pic_flags",
+    "libraries_to_link",
+    "library_search_directories",
+    "linker_param_file",
+    "linkstamps",
+    "output_execpath_flags",
+    "runtime_library_search_directories",
+    "shared_flag",
+    "strip_debug_symbols",
+    "user_link_flags",
+]
+
 def _flags(name, actions, flags):
     return feature(
         name = name,
@@ -26,7 +40,10 @@ def _cc_config_impl(ctx):
         target_cpu = gcc.installation.triple.partition("-")[0],
         target_libc = "glibc",
         compiler = "gcc",
-        action_configs = [_tool(action, gcc.driver) for action in driven] + [
+        action_configs = [_tool(action, gcc.driver) for action in ALL_CC_COMPILE_ACTION_NAMES] + [
+            _tool(action, gcc.driver, _LINK_FEATURES)
+            for action in ALL_CC_LINK_ACTION_NAMES
+        ] + [
             _tool(ACTION_NAMES.cpp_link_static_library, gcc.ar, ["archiver_flags", "linker_param_file"]),
             _tool(ACTION_NAMES.strip, gcc.strip),
         ],

@@ -9,11 +9,13 @@ def _prebuilt_library_impl(ctx):
         library_to_link(ctx, pic_static_library = archive, alwayslink = ctx.attr.alwayslink)
         for archive in ctx.files.archives
     ] + [library_to_link(ctx, dynamic_library = library) for library in ctx.files.shared]
+    kept = ctx.files.shared if ctx.attr.keep_needed else []
+    linkopts = ["-Wl,--push-state,--no-as-needed,%s,--pop-state" % library.path for library in kept] + ctx.attr.linkopts
     return [CcInfo(
         compilation_context = cc_common.merge_compilation_contexts(
             compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
         ),
-        linking_context = linking_context(ctx, libraries, ctx.attr.deps, ctx.attr.linkopts),
+        linking_context = linking_context(ctx, libraries, ctx.attr.deps, linkopts, kept),
     )]
 
 prebuilt_library = rule(
@@ -23,6 +25,7 @@ prebuilt_library = rule(
         "alwayslink": attr.bool(doc = "Link every member of `archives`."),
         "archives": attr.label_list(doc = "Static libraries of position-independent code.", allow_files = [".a"]),
         "deps": attr.label_list(doc = "Their headers, their `component`, and the libraries that they need.", providers = [CcInfo]),
+        "keep_needed": attr.bool(doc = "Load `shared` even where none of its symbols is used."),
         "linkopts": attr.string_list(doc = "Flags for every link that takes them."),
         "shared": attr.label_list(doc = "Shared libraries, named by soname.", allow_files = True),
     },

@@ -1,6 +1,7 @@
 """`@rules_torch_pins`: the locks as Starlark data, and the way to each pinned repository."""
 
 load(":locks.bzl", "pin_of", "read_locks", "repository_name")
+load(":static_cudnn.bzl", "STATIC_CUDNN")
 
 def _pins_hub_impl(ctx):
     locks = read_locks(ctx, ctx.workspace_root, ctx.attr.locks)
@@ -10,7 +11,7 @@ def _pins_hub_impl(ctx):
         Label(":pins.bzl.tpl"),
         {
             "%{pins}": repr({name: pin_of(name, lock) for name, lock in locks.items()}),
-            "%{repositories}": repr({name: repository_name(name) for name in locks}),
+            "%{repositories}": repr({name: repository_name(name) for name in locks.keys() + [STATIC_CUDNN]}),
         },
         executable = False,
     )

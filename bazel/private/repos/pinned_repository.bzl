@@ -1,6 +1,7 @@
 """A repository of links into the machine's store, where each bundle is unpacked once."""
 
 load(":locks.bzl", "pin_of", "read_lock", "repository_name", "rules_torch_root")
+load(":static_cudnn.bzl", "STATIC_CUDNN", "static_cudnn")
 
 _FETCH_TIMEOUT_SECONDS = 6 * 3600
 
@@ -77,3 +78,4 @@ def pinned_repositories(locks):
     """
     for bundle, lock in locks.items():
         pinned_repository(name = repository_name(bundle), bundle = bundle, lock = json.encode(lock))
+    static_cudnn(name = repository_name(STATIC_CUDNN))

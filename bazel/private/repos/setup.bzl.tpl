@@ -8,6 +8,7 @@ def rules_torch_setup():
     """Declares the pinned repositories, and registers the toolchains."""
     pinned_repositories(_LOCKS)
     native.register_toolchains(
+        "@rules_torch//toolchains/cuda:all",
         "@rules_torch//toolchains/gcc:all",
         "@rules_torch//toolchains/python:all",
     )

@@ -1,0 +1,84 @@
+"""The attributes that all CUDA rules share, and the compiles that follow from them."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//bazel/private:paths.bzl", "stable_package")
+load("//bazel/private:providers.bzl", "VariantInfo")
+load("//bazel/private/cc:batches.bzl", "compilation_units")
+load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "SOURCE_EXTENSIONS", "compile_sources", "language_flags")
+load("//bazel/private/cc:context.bzl", "CONTEXT_ATTRS", "compilation_contexts", "preprocessor_arguments")
+load("//bazel/private/cc:linking_context.bzl", "TOOLCHAINS")
+load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+load(":nvcc.bzl", "CUDA_TOOLCHAIN", "toolkit_of")
+load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases")
+load(":stock.bzl", "compile_with_stock_nvcc")
+load(":target_archs.bzl", "target_codes")
+
+CUDA_TOOLCHAINS = TOOLCHAINS + [CUDA_TOOLCHAIN]
+
+CUDA_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | PHASE_ATTRS | {
+    "archs": attr.string_list(doc = "Limits the target to these of the build's architectures: `9.0a`, or `8.0+` for 8.0 and newer. If that leaves none, it is built for the oldest of them."),
+    "copts": attr.string_list(doc = "nvcc flags."),
+    "extra_archs": attr.string_dict(doc = "Architectures to add whenever another is built, such as `{\"9.0\": \"9.0a\"}`."),
+    "host_copts": attr.string_list(doc = "GCC flags."),
+    "host_defines": attr.string_list(doc = "The same as `defines`."),
+    "host_local_defines": attr.string_list(doc = "The same as `local_defines`."),
+    "ptxasopts": attr.string_list(doc = "ptxas flags."),
+    "srcs": attr.label_list(doc = "`.cu` files for nvcc, and C and C++ files for GCC. Any other file is a private header.", allow_files = True),
+    "_runtime": attr.label(default = "//third_party/nvidia:cudart"),
+    "_stock_nvcc": attr.label(default = "//bazel/flags:stock_nvcc"),
+    "_variant": attr.label(default = "//bazel/flags:variant"),
+}
+
+def _with_cuda(ctx, context, defines):
+    return cc_common.merge_compilation_contexts(compilation_contexts = [
+        context,
+        cc_common.create_compilation_context(defines = depset(defines)),
+        ctx.attr._runtime[CcInfo].compilation_context,
+    ])
+
+def cuda_compiler(ctx):
+    """Prepares the compiles of a rule with CUDA_ATTRS.
+
+    Args:
+        ctx: The rule context.
+
+    Returns:
+        A struct: `codes`, the target's GPU code; `context`, its public CompilationContext;
+        `host_objects`, of its C and C++ files; and `compile(rdc)`, which returns the objects of its
+        CUDA files.
+    """
+    gcc = gcc_of(ctx)
+    variant = ctx.attr._variant[VariantInfo]
+    codes = target_codes(variant.arch_codes, ctx.attr.archs, ctx.attr.extra_archs, toolkit_of(ctx).archs)
+    contexts = compilation_contexts(ctx, [file for file in ctx.files.srcs if file.extension not in SOURCE_EXTENSIONS + ["cu"]])
+    context = _with_cuda(ctx, contexts.private, ctx.attr.host_defines + ctx.attr.host_local_defines)
+    units = compilation_units(ctx, [file for file in ctx.files.srcs if file.extension == "cu"], "cu")
+
+    gcc_flags = language_flags(ctx, "c++", ctx.attr.host_copts)
+    flags = [] if any([flag.startswith(("-std", "--std")) for flag in ctx.attr.copts]) else ["-std=c++17"]
+    flags += ["-lineinfo"] if variant.debug and "-G" not in ctx.attr.copts else []
+    flags += ctx.attr.copts + ["-Xptxas=" + flag for flag in ctx.attr.ptxasopts]
+    method = compile_with_stock_nvcc if ctx.attr._stock_nvcc[BuildSettingInfo].value else compile_in_phases
+
+    def compile(rdc):
+        job = struct(
+            codes = codes,
+            gcc_flags = gcc_flags,
+            headers = depset(transitive = [context.headers, gcc.preprocess_files]),
+            identity = stable_package(ctx),
+            nvcc_flags = flags + (["-rdc=true"] if rdc else []),
+            preprocess_arguments = ctx.actions.args().add_all(gcc.preprocess_flags).add_all(gcc_flags),
+            rdc = rdc,
+            search = preprocessor_arguments(ctx, context),
+            suffix = ".rdc" if rdc else ".parts",
+        )
+        return method(ctx, job, units) if units else []
+
+    return struct(
+        codes = codes,
+        compile = compile,
+        context = _with_cuda(ctx, contexts.public, ctx.attr.host_defines),
+        host_objects = compile_sources(ctx, ctx.files.srcs, context, {language: ctx.attr.host_copts for language in ("assembly", "c", "c++")}),
+    )

@@ -1,0 +1,20 @@
+"""Programs and tests with CUDA code."""
+
+load("//bazel/private/cc:cpp_binary.bzl", "PROGRAM_ATTRS", "link_program")
+load(":compile.bzl", "CUDA_TOOLCHAINS")
+load(":cuda_library.bzl", "CUDA_LIBRARY_ATTRS", "build_cuda_library")
+
+def _cuda_binary_impl(ctx):
+    library = build_cuda_library(ctx)
+    return [link_program(ctx, library.cc_info)] + library.providers
+
+_COMMON = {
+    "attrs": CUDA_LIBRARY_ATTRS | PROGRAM_ATTRS,
+    "fragments": ["cpp"],
+    "implementation": _cuda_binary_impl,
+    "toolchains": CUDA_TOOLCHAINS,
+}
+
+cuda_binary = rule(doc = "A program, compiled as `cuda_library` compiles.", executable = True, **_COMMON)
+
+cuda_test = rule(doc = "A `cuda_binary` that is a test.", test = True, **_COMMON)

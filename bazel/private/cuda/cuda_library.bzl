@@ -1,0 +1,70 @@
+"""A library of CUDA code."""
+
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//bazel/private:providers.bzl", "CudaCodeInfo")
+load("//bazel/private/cc:cpp_library.bzl", "LIBRARY_ATTRS", "expand_linkopts")
+load("//bazel/private/cc:linking_context.bzl", "linking_context", "objects_to_link")
+load(":compile.bzl", "CUDA_ATTRS", "CUDA_TOOLCHAINS", "cuda_compiler")
+load(":cuda_objects.bzl", "CudaObjectsInfo", "gather")
+load(":device_link.bzl", "device_link")
+
+CUDA_LIBRARY_ATTRS = CUDA_ATTRS | {name: LIBRARY_ATTRS[name] for name in ("additional_linker_inputs", "alwayslink")} | {
+    "host_linkopts": LIBRARY_ATTRS["linkopts"],
+    "linkopts": attr.string_list(doc = "nvcc flags for the device link."),
+    "rdc": attr.bool(doc = "Compile relocatable device code, and link it with that of the dependencies."),
+    "_device_runtime": attr.label(default = "//toolchains/cuda:cudadevrt"),
+}
+
+def build_cuda_library(ctx):
+    """Compiles the sources of a rule with CUDA_LIBRARY_ATTRS.
+
+    Args:
+        ctx: The rule context.
+
+    Returns:
+        A struct of its `objects`, its `cc_info`, and its other `providers`.
+    """
+    compiler = cuda_compiler(ctx)
+    device = gather(ctx, "rdc" if ctx.attr.rdc else "whole", compiler.compile(ctx.attr.rdc)).to_list()
+    objects = device + gather(ctx, "host", compiler.host_objects).to_list()
+    linked = gather(ctx, "linked", device if ctx.attr.rdc else [])
+
+    libraries = objects_to_link(ctx, objects, ctx.attr.alwayslink)
+    deps = ctx.attr.deps + ctx.attr.implementation_deps
+    if ctx.attr.rdc and linked:
+        libraries.append(device_link(ctx, linked, compiler.codes))
+        deps = deps + [ctx.attr._device_runtime]
+    return struct(
+        cc_info = CcInfo(
+            compilation_context = compiler.context,
+            linking_context = linking_context(
+                ctx,
+                libraries,
+                deps + [ctx.attr._runtime],
+                expand_linkopts(ctx, ctx.attr.host_linkopts),
+                ctx.files.additional_linker_inputs,
+            ),
+        ),
+        objects = objects,
+        providers = [
+            CudaCodeInfo(arch_codes = compiler.codes),
+            CudaObjectsInfo(host = depset(), linked = linked, rdc = depset(), whole = depset()),
+        ],
+    )
+
+def _cuda_library_impl(ctx):
+    library = build_cuda_library(ctx)
+    return [DefaultInfo(files = depset(library.objects)), library.cc_info] + library.providers
+
+cuda_library = rule(
+    doc = """CUDA code, compiled with one action for each file and architecture.
+
+It has the attribute names of rules_cuda, gives and takes `CcInfo`, and brings the CUDA runtime
+that `--cudart` chooses.
+""",
+    implementation = _cuda_library_impl,
+    attrs = CUDA_LIBRARY_ATTRS,
+    fragments = ["cpp"],
+    provides = [CcInfo],
+    toolchains = CUDA_TOOLCHAINS,
+)

@@ -1,0 +1,74 @@
+"""nvcc's command line, and the plans of its phases."""
+
+load("//bazel/flags:archs.bzl", "architecture_of", "code_of")
+load("//bazel/private/python:program.bzl", "run_python")
+load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+load(":target_archs.bzl", "number_of")
+
+CUDA_TOOLCHAIN = Label("//toolchains/cuda:toolchain_type")
+
+def toolkit_of(ctx):
+    """Returns the CudaToolkitInfo of a rule that asks for CUDA_TOOLCHAIN."""
+    return ctx.toolchains[CUDA_TOOLCHAIN].cuda
+
+def nvcc_flags(ctx, codes):
+    """Returns the flags that name the host compiler and the code to generate."""
+    return ["-ccbin", gcc_of(ctx).driver.path] + [
+        "-gencode=arch=%s,code=%s" % (code_of("compute", architecture_of(code)), code)
+        for code in codes
+    ]
+
+def run_nvcc(ctx, arguments, inputs, **kwargs):
+    """Declares an action in which nvcc runs its phases itself.
+
+    Args:
+        ctx: A rule context.
+        arguments: Strings and Args.
+        inputs: A depset of files, besides the compilers.
+        **kwargs: Passed to `ctx.actions.run`.
+    """
+    gcc = gcc_of(ctx)
+    toolkit = toolkit_of(ctx)
+    ctx.actions.run(
+        executable = toolkit.programs["nvcc"],
+        arguments = arguments,
+        inputs = depset(toolkit.driver_files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
+        env = gcc.env,
+        toolchain = None,
+        **kwargs
+    )
+
+def _arch_list(toolkit):
+    """Returns `__CUDA_ARCH_LIST__`. It holds all that the toolkit can build, so the chosen list keys no compile."""
+    return ",".join([str(number * 10) for number in sorted({number_of(each): None for each in toolkit.archs})])
+
+def plan(ctx, folder, codes, flags, phases):
+    """Declares the action that asks nvcc for some of its phases.
+
+    Args:
+        ctx: The context of a CUDA rule.
+        folder: Where the plans go, in the package.
+        codes: The GPU code to plan for.
+        flags: nvcc's other flags.
+        phases: Names of phases, as `rules_torch.nvcc.plan` has them.
+
+    Returns:
+        A file for each phase.
+    """
+    gcc = gcc_of(ctx)
+    toolkit = toolkit_of(ctx)
+    files = [ctx.actions.declare_file("%s/%s.plan" % (folder, phase)) for phase in phases]
+    arguments = ctx.actions.args().add("--toolkit", toolkit.root).add("--arch-list", _arch_list(toolkit))
+    for phase, file in zip(phases, files):
+        arguments.add_all("--write", [phase, file])
+    arguments.add("--").add_all(nvcc_flags(ctx, codes)).add_all(flags)
+    run_python(
+        ctx,
+        ctx.attr._plan,
+        [arguments],
+        depset(toolkit.driver_files, transitive = [gcc.compile_files]),
+        files,
+        "CudaPlan",
+        env = gcc.env,
+    )
+    return files

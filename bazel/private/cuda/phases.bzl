@@ -1,0 +1,150 @@
+"""Compiles CUDA files with one action for each of nvcc's phases.
+
+    host:      preprocess -> cudafe++ ----------+-> host compile
+    per arch:  preprocess -> cicc, ptxas -> stub +
+    per list:  fatbinary -> a data object
+
+Only the last action knows the list of architectures.
+"""
+
+load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
+load("//bazel/private:resources.bzl", "memory")
+load("//bazel/private/cc:compile.bzl", "describe")
+load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
+load("//bazel/private/python:program.bzl", "run_python")
+load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+load(":nvcc.bzl", "plan", "toolkit_of")
+
+PHASE_ATTRS = {
+    "_" + name: attr.label(default = "//tools/rules_torch/nvcc:" + name, cfg = "exec")
+    for name in ("device", "fatbin", "host", "plan")
+}
+
+def _plans(ctx, job):
+    folder = "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
+
+    # The host's phases are planned for a fixed architecture, so the chosen ones are not in their keys.
+    fixed = [each for each in toolkit_of(ctx).archs if each[-1].isdigit()][-1]
+    return struct(
+        device = {
+            each: plan(ctx, "%s/%s" % (folder, each), [code_of("sm", each)], job.nvcc_flags, ["device-preprocess", "device"])
+            for each in architectures_of(job.codes)
+        },
+        fatbin = plan(ctx, folder, job.codes, job.nvcc_flags, ["fatbin"])[0],
+        host = plan(ctx, folder, [code_of("sm", fixed)], job.nvcc_flags, ["host-preprocess", "host", "host-compile"]),
+    )
+
+def _preprocess(ctx, job, unit, plan_file, output):
+    gcc = gcc_of(ctx)
+    ctx.actions.run(
+        executable = gcc.driver,
+        arguments = [
+            job.preprocess_arguments,
+            job.search,
+            ctx.actions.args().add(plan_file, format = "@%s").add(unit.source).add("-o", output),
+        ],
+        inputs = depset([unit.source, plan_file] + unit.members, transitive = [job.headers]),
+        outputs = [output],
+        env = gcc.env,
+        mnemonic = "Preprocess",
+        progress_message = "Preprocessing " + describe(unit),
+        toolchain = None,
+    )
+
+def _device(ctx, job, unit, name, architecture, plans):
+    stem = "%s%s/%s" % (unit.stem, job.suffix, code_of("sm", architecture))
+    source, ptx, cubin, stub = [ctx.actions.declare_file(stem + ending) for ending in (".ii", ".ptx", ".cubin", ".stub")]
+    _preprocess(ctx, job, unit, plans[0], source)
+    run_python(
+        ctx,
+        ctx.attr._device,
+        [ctx.actions.args().add_all([plans[1], name, source, ptx, cubin, stub])],
+        [plans[1], source] + toolkit_of(ctx).device_files,
+        [ptx, cubin, stub],
+        "CudaDevice",
+        env = {"PWD": "/proc/self/cwd"},
+        progress_message = "Compiling %s for %s" % (describe(unit), code_of("sm", architecture)),
+        resource_set = memory(ctx.attr.memory_mb),
+    )
+    return struct(compute = ptx, sm = cubin, stub = stub)
+
+def _host(ctx, job, unit, name, device_stub, plans):
+    gcc = gcc_of(ctx)
+    toolkit = toolkit_of(ctx)
+    source, code, stub, output = [
+        ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, file))
+        for file in ("host.ii", "host.cpp", "stub.c", "host.o")
+    ]
+    _preprocess(ctx, job, unit, plans[0], source)
+    run_python(
+        ctx,
+        ctx.attr._host,
+        [ctx.actions.args().add_all([plans[1], name, source, code])],
+        [plans[1], source, toolkit.programs["cudafe++"]],
+        [code],
+        "CudaFrontEnd",
+        progress_message = "Separating the host code of " + describe(unit),
+        resource_set = memory(ctx.attr.memory_mb),
+    )
+
+    # Under a name with no architecture, an equal stub gives an equal key.
+    ctx.actions.symlink(output = stub, target_file = device_stub)
+    arguments = ctx.actions.args().add_all(without_preprocessor_flags(gcc.preprocess_flags + job.gcc_flags))
+    arguments.add(plans[2], format = "@%s").add_all(gcc.debug_flags if unit.debug else []).add(code).add("-o", output)
+    ctx.actions.run(
+        executable = gcc.driver,
+        arguments = [arguments],
+        inputs = depset([code, stub, plans[2]], transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
+        outputs = [output],
+        env = gcc.env,
+        mnemonic = "CudaHost",
+        progress_message = "Compiling the host code of " + describe(unit),
+        resource_set = memory(ctx.attr.memory_mb),
+        toolchain = None,
+    )
+    return output
+
+def _fatbin(ctx, job, unit, name, images, host, plan_file):
+    installation = gcc_of(ctx).installation
+    output = ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, "merged.o" if job.rdc else "fatbin.o"))
+    inputs = [plan_file, toolkit_of(ctx).programs["fatbinary"], installation.programs["as"]] + images.values()
+    arguments = ctx.actions.args().add("--plan", plan_file).add("--name", name).add("--output", output)
+    arguments.add("--tool-prefix", installation.programs["as"].path.removesuffix("as"))
+    for code, image in images.items():
+        arguments.add_all("--image", [code, image])
+    if job.rdc:
+        arguments.add("--rdc-host", host)
+        inputs += [host, installation.programs["ld"]]
+    run_python(
+        ctx,
+        ctx.attr._fatbin,
+        [arguments],
+        inputs + installation.host_libraries,
+        [output],
+        "CudaFatbin",
+        progress_message = "Packing the GPU code of " + describe(unit),
+    )
+    return [output] if job.rdc else [host, output]
+
+def compile_in_phases(ctx, job, units):
+    """Compiles CUDA files.
+
+    Args:
+        ctx: The context of a CUDA rule.
+        job: What `compile.bzl` gathers for all files of the target.
+        units: The compilation units.
+
+    Returns:
+        The objects.
+    """
+    plans = _plans(ctx, job)
+    objects = []
+    for unit in units:
+        name = "%s/%s" % (job.identity, unit.stem.removeprefix("_objs/"))
+        devices = {each: _device(ctx, job, unit, name, each, files) for each, files in plans.device.items()}
+
+        # As nvcc does, the host takes the stub of the newest architecture.
+        host = _host(ctx, job, unit, name, devices.values()[-1].stub, plans.host)
+        images = {code: getattr(devices[architecture_of(code)], code.partition("_")[0]) for code in job.codes}
+        objects += _fatbin(ctx, job, unit, name, images, host, plans.fatbin)
+    return objects

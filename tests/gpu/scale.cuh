@@ -1,0 +1,4 @@
+#pragma once
+
+extern __device__ int factor;
+__device__ int scale(int value);

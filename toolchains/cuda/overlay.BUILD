@@ -1,0 +1,78 @@
+load("@rules_torch//bazel:defs.bzl", "component", "cpp_library", "prebuilt_library")
+load("@rules_torch//toolchains/cuda:toolkit.bzl", "cuda_toolkit")
+load(":pin.bzl", "PIN")
+
+package(default_visibility = ["//visibility:public"])
+
+INCLUDE = "targets/x86_64-linux/include"
+
+LIB = "targets/x86_64-linux/lib"
+
+HEADERS = glob([INCLUDE + "/**"])
+
+PROGRAMS = glob([
+    "bin/*",
+    "nvvm/bin/*",
+])
+
+exports_files(PROGRAMS)
+
+cuda_toolkit(
+    name = "toolkit",
+    archs = PIN.facts["archs"],
+    headers = HEADERS,
+    link_files = glob(["bin/crt/*"]) + [LIB + "/libcudadevrt.a"],
+    nvvm = glob(["nvvm/libdevice/*"]),
+    programs = PROGRAMS,
+    stub_headers = glob([
+        INCLUDE + "/*.h",
+        INCLUDE + "/crt/*",
+    ]),
+    version = PIN.facts["cuda"],
+)
+
+cpp_library(
+    name = "headers",
+    hdrs = HEADERS,
+    # From CUDA 13, Thrust and CUB have a folder of their own.
+    includes = [INCLUDE] + glob(
+        [INCLUDE + "/cccl"],
+        allow_empty = True,
+        exclude_directories = 0,
+    ),
+    deps = [":component"],
+)
+
+prebuilt_library(
+    name = "cudart_static",
+    archives = [LIB + "/libcudart_static.a"],
+    deps = [
+        ":headers",
+        ":static_component",
+    ],
+)
+
+prebuilt_library(
+    name = "cudadevrt",
+    archives = [LIB + "/libcudadevrt.a"],
+    deps = [":component"],
+)
+
+prebuilt_library(
+    name = "driver",
+    shared = [LIB + "/stubs/libcuda.so"],
+    deps = [":headers"],
+)
+
+[
+    component(
+        name = name,
+        licenses = glob(["licenses/**"]),
+        pin = PIN,
+        static_symbols = symbols,
+    )
+    for name, symbols in [
+        ("component", []),
+        ("static_component", ["cuda(Malloc|Free|LaunchKernel|GetDevice)"]),
+    ]
+]

@@ -1,0 +1,1 @@
+"""The phases of nvcc, run one at a time."""

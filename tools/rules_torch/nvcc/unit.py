@@ -1,0 +1,55 @@
+"""What the phases of one CUDA file share: its identity, and the way to run a planned command."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+STUB_NAME = "stub.c"
+
+_PLACEHOLDER = re.compile(r"@(\w+)@")
+
+
+def module_id(name: str) -> str:
+    """Return what sets a file's private symbols apart. nvcc's own holds a path and a process id."""
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    stem = re.sub(r"\W", "_", os.path.basename(name), flags=re.ASCII)
+    return f"_{digest[:8]}_{len(stem)}_{stem}_{digest[8:16]}"
+
+
+def wrapper_symbol(name: str) -> str:
+    """Return the symbol by which a file's host code finds its fatbin."""
+    return f"__fatbinwrap{module_id(name)}"
+
+
+@contextmanager
+def scratch_folder(output: str, name: str) -> Iterator[str]:
+    """Yield a folder that holds the module id. Its path reaches outputs, so it is not random."""
+    folder = f"{output}.tmp"
+    os.makedirs(folder, exist_ok=True)
+    try:
+        with open(f"{folder}/module_id", "w", encoding="ascii") as file:
+            file.write(module_id(name))
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+def run_command(command: list[str], env: Mapping[str, str] | None = None) -> None:
+    """Run a tool, and stop with its status if it fails: it has already said why."""
+    status = subprocess.call(command, env={**os.environ, **(env or {})})
+    if status:
+        sys.exit(status)
+
+
+def run_phase(plan_file: str, phase: str, values: Mapping[str, str]) -> None:
+    """Run one command of a plan, with its `@placeholders@` filled."""
+    with open(plan_file, encoding="utf-8") as file:
+        plan = json.load(file)
+    command = [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in plan[phase]]
+    run_command(command, plan["env"])
