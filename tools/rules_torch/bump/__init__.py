@@ -1,0 +1,1 @@
+"""Move pinned dependencies, one at a time, and show what each move changes."""

@@ -1,0 +1,152 @@
+"""Move pinned dependencies, and keep the locks in step with the manifest."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rules_torch import errors, lock
+from rules_torch.bump import add_cuda, changes, check, move, outdated, targets, vendor
+from rules_torch.errors import Error
+from rules_torch.fetch.transfer import UnavailableError
+from rules_torch.manifest import cuda
+from rules_torch.manifest.document import suggest
+from rules_torch.resolve import source, state
+from rules_torch.resolve.registries import Registries
+from rules_torch.resolve.state import State
+
+_EXAMPLES = """examples:
+  bump --list                        what is outdated
+  bump mkl                           to the newest version that is allowed
+  bump cu121-nccl==2.22.3 --branch   to this version, on a tested branch
+  bump --sync                        after editing the manifest or a recipe
+"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bump",
+        description=__doc__,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add, mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("names", nargs="*", metavar="NAME[==VERSION]", help="what to move, list, copy or verify")
+    mode("--list", action="store_true", help="show what is outdated")
+    mode("--check", action="store_true", help="fail if locks and manifest disagree (offline)")
+    mode("--sync", action="store_true", help="lock what the manifest changed, and nothing else")
+    mode("--add-cuda", metavar="X.Y", help="add a CUDA version with its libraries")
+    mode("--vendor", metavar="FOLDER", help="copy the pinned files, for RULES_TORCH_MIRROR")
+    mode("--verify-origins", action="store_true", help="download every origin of the sources")
+    add("--manifest", metavar="FILE", help="default: third_party/manifest.toml of the workspace")
+    add("--config", action="append", default=[], help="as Bazel's; cuNNN narrows nccl, cudnn, ...")
+    return parser
+
+
+def _load(options: argparse.Namespace, workspace: Path) -> State:
+    path = _path(options.manifest) if options.manifest else workspace / "third_party/manifest.toml"
+    if options.manifest and not path.is_file():
+        raise Error(f"the manifest {path} does not exist. To start one, create it empty.")
+    ours = path.resolve() == state.OUR_MANIFEST or (path.parents[1] / "tools/rules_torch").is_dir()
+    loaded = state.load(path.resolve(), None if ours else state.OUR_MANIFEST)
+    if all(loaded.locks.get(name) for name in loaded.manifest.wants):
+        loaded.manifest.check_rules(loaded.package_names())
+    known = {cuda.config_of(name) for name in loaded.manifest.wants} - {""}
+    for config in options.config:
+        if cuda.CONFIG.fullmatch(config) and config not in known:
+            raise Error(f"the manifest has no {config}. {suggest(config, known)}")
+    return loaded
+
+
+def _path(text: str) -> Path:
+    return Path(os.environ.get("BUILD_WORKING_DIRECTORY", ".")) / Path(text).expanduser()
+
+
+def _bundles(current: State, entries: Sequence[str], configs: Sequence[str]) -> list[lock.Bundle]:
+    """The named bundles; else all, less the CUDA versions that `configs` leaves out."""
+    narrowed = [config for config in configs if config == "cpu" or cuda.CONFIG.fullmatch(config)]
+    found = []
+    for name, want in sorted(current.manifest.wants.items()):
+        fits = not narrowed or cuda.config_of(name) in ("", *narrowed)
+        if want.entry in entries if entries else fits:
+            if why := check.stale(want, current.locks.get(name)):
+                raise Error(f"{name}: {why[0]}. Run `bump --sync` first.")
+            found.append(lock.parse(name, current.locks[name]))
+    return found
+
+
+def _verify_origins(bundles: Sequence[lock.Bundle]) -> int:
+    failed = False
+    for bundle in bundles:
+        for origin in bundle.origins:
+            try:
+                same = source.hash_of(bundle, origin) == bundle.sha256
+                result = "ok" if same else "its files differ from the lock"
+            except UnavailableError as error:
+                result = str(error)
+            failed |= result != "ok"
+            print(f"{bundle.name}, {origin.type} origin: {result}")
+    return int(failed)
+
+
+def _check(current: State, workspace: Path) -> int:
+    found = check.findings(current, workspace)
+    fix = "Correct the manifest, or lock what it says with `bump --sync`."
+    print(
+        *found, fix if found else f"{len(current.locks)} locks agree with the manifest.", sep="\n"
+    )
+    return int(bool(found))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_intermixed_args(arguments)
+    options.config = [config.strip().lower() for config in options.config]
+    if options.names and (options.check or options.sync or options.add_cuda is not None):
+        parser.error("--check, --sync and --add-cuda take no NAME")
+    workspace = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")).resolve()
+    before, registries = _load(options, workspace), Registries()
+    named = [t for name in options.names for t in targets.parse(before, name, options.config)]
+    entries = [target.entry for target in named]
+    reads = options.list or options.verify_origins or options.vendor is not None
+    if reads and any(target.version for target in named):
+        parser.error("a VERSION is for moving. Give only the NAME here")
+    if options.check:
+        return _check(before, workspace)
+    if options.list:
+        found = outdated.rows(before, registries, entries)
+        print(outdated.table(found) if found else "Nothing is outdated.")
+        return 0
+    if options.verify_origins:
+        return _verify_origins(_bundles(before, entries, options.config))
+    if options.vendor:
+        folder = _path(options.vendor).resolve()
+        files = vendor.copy(_bundles(before, entries, options.config), folder)
+        size = sum(file.stat().st_size for file in files) / 1e6
+        print(
+            f"{len(files)} files, {size:.0f} MB. Build from them with RULES_TORCH_MIRROR={folder}"
+        )
+        return 0
+    if options.sync:
+        after = move.sync(before, registries)
+    elif options.add_cuda is not None:
+        after = add_cuda.add(before, options.add_cuda, registries)
+    elif named:
+        after = move.move(before, named, registries)
+    else:
+        parser.error("say what to do: a NAME to move, --list, --check or --sync")
+    written = {**state.files_of(after), **check.bazel_version(after, workspace)}
+    state.write(written)
+    summary = f"Wrote {len(written)} file{'s' * (len(written) != 1)}." if written else "No change."
+    print(*changes.between(before, after), summary, sep="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Clean up first.
+    errors.run(main)

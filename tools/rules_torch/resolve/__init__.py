@@ -1,0 +1,1 @@
+"""Turns what the manifest wants into locks, by asking the registries."""
