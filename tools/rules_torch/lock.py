@@ -41,6 +41,7 @@ class Origin:
     sha256: str = ""
     size: int = 0
     strip: str = ""
+    content: str = ""  # The makers' own content hash, where Debian has patched its copy.
 
     @property
     def file(self) -> str:
@@ -132,7 +133,8 @@ def _package(data: object, kind: str) -> Package:
 def _origin(data: object) -> Origin:
     strip = _get(data, "strip", str, "")
     if _choice(data, "type", ORIGIN_TYPES) == "url":
-        return Origin("url", url=_get(data, "url", str), strip=strip)
+        content = _get(data, "content", str, "")
+        return Origin("url", url=_get(data, "url", str), strip=strip, content=content)
     path, size = _get(data, "path", str), _get(data, "size", int)
     return Origin("debian", path=path, sha256=_sha256(data), size=size, strip=strip)
 

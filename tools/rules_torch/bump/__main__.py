@@ -85,7 +85,7 @@ def _verify_origins(bundles: Sequence[lock.Bundle]) -> int:
     for bundle in bundles:
         for origin in bundle.origins:
             try:
-                same = source.hash_of(bundle, origin) == bundle.sha256
+                same = source.hash_of(bundle, origin) == (origin.content or bundle.sha256)
                 result = "ok" if same else "its files differ from the lock"
             except UnavailableError as error:
                 result = str(error)

@@ -65,13 +65,15 @@ def fill(bundle: Bundle, tree: Path) -> None:
 
 
 def _fill_from(bundle: Bundle, origin: Origin, tree: Path, online: bool) -> None:
+    expected = origin.content or bundle.sha256
+
     def unpack_and_check(file: Path) -> None:
         shutil.rmtree(tree)
         unpack(bundle, origin, file, tree)
         found = content_hash(tree)
-        if found != bundle.sha256:
+        if found != expected:
             raise UnavailableError(
-                f"the files of {file.name} have the hash {found}, but the lock says {bundle.sha256}"
+                f"the files of {file.name} have the hash {found}, but the lock says {expected}"
             )
 
     if origin.type == "url":

@@ -16,7 +16,7 @@ _KEYS = {
     "conda": ("packages", "optional", "dependencies", "drop", "glibc", "subdir"),
     "pypi": ("project", "sdist", "glibc", "platform", "python"),
     "debian": ("packages", "suite", "drop"),
-    "source": ("url", "strip", "debian", "version"),
+    "source": ("url", "strip", "debian", "version", "unpatched"),
 }
 _REQUIRED = {"conda": ("packages",), "pypi": (), "debian": ("packages",), "source": ("license",)}
 _LISTS = ("include", "exclude", "packages", "optional", "drop")
@@ -63,6 +63,7 @@ class Recipe:
     strip: str = "*"
     debian: Debian | None = None
     version: str = ""
+    unpatched: Mapping[str, str] = field(default_factory=dict)
 
     def filled(self, values: Mapping[str, str]) -> Recipe:
         """This recipe with each `{name}` that `values` has replaced."""
@@ -107,8 +108,8 @@ def _value(key: str, node: Node) -> Any:
     if key == "facts":
         node.children()
         return node.value.unwrap()
-    if key == "oldest_arch":
-        return {since: entry.text() for since, entry in node.leaves()}
+    if key in ("oldest_arch", "unpatched"):
+        return {version: entry.text() for version, entry in node.leaves()}
     if key == "debian":
         entries = node.children([item.name for item in dataclasses.fields(Debian)])
         if ("source" in entries) == ("binary" in entries):

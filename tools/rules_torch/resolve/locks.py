@@ -47,6 +47,7 @@ def header(want: Want) -> Lock:
     else:
         debian = recipe.debian and {key: item for key, item in vars(recipe.debian).items() if item}
         request = {"url": recipe.url, "strip": recipe.url and recipe.strip, "debian": debian}
+        request["unpatched"] = recipe.unpatched.get(want.version)
     if recipe.version:
         request[want.entry] = want.version
     if recipe.license:

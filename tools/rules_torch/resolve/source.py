@@ -46,7 +46,9 @@ class Sources:
         banned: Callable[[str, str], object],
     ) -> Lock:
         recipe = want.recipe
-        origins = [Origin("url", url=recipe.url, strip=recipe.strip)] if recipe.url else []
+        makers = Origin("url", url=recipe.url, strip=recipe.strip)
+        makers = dataclasses.replace(makers, content=recipe.unpatched.get(want.version, ""))
+        origins = [makers] if recipe.url else []
         files = self._archive.files(recipe.debian) if recipe.debian else {}
         if recipe.debian and want.version in files:
             file = vars(files[want.version])
