@@ -13,6 +13,13 @@ load("//bazel/private/cc:prebuilt_library.bzl", _prebuilt_library = "prebuilt_li
 load("//bazel/private/cuda:cuda_binary.bzl", _cuda_binary = "cuda_binary", _cuda_test = "cuda_test")
 load("//bazel/private/cuda:cuda_library.bzl", _cuda_library = "cuda_library")
 load("//bazel/private/cuda:cuda_objects.bzl", _cuda_objects = "cuda_objects")
+load("//bazel/private/package:archive.bzl", _archive = "archive")
+load("//bazel/private/package:cmake_package.bzl", _cmake_package = "cmake_package")
+load("//bazel/private/package:conda_package.bzl", _conda_package = "conda_package")
+load("//bazel/private/package:package_files.bzl", _package_files = "package_files")
+load("//bazel/private/package:package_template.bzl", _package_template = "package_template")
+load("//bazel/private/package:package_tree.bzl", _package_tree = "package_tree")
+load("//bazel/private/package:wheel.bzl", _wheel = "wheel")
 load("//bazel/private/python:program.bzl", _python_program = "python_program", _python_program_test = "python_program_test", _python_sources = "python_sources")
 
 # C and C++
@@ -35,6 +42,15 @@ generate = _generate
 python_program = _python_program
 python_program_test = _python_program_test
 python_sources = _python_sources
+
+# Packages
+archive = _archive
+cmake_package = _cmake_package
+conda_package = _conda_package
+package_files = _package_files
+package_template = _package_template
+package_tree = _package_tree
+wheel = _wheel
 
 # Describing a build
 component = _component

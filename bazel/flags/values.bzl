@@ -11,6 +11,8 @@ MANYLINUX = ["2_28", "2_17"]
 
 LINKAGES = ["shared", "static", "bundled", "off"]
 
+DEFAULT_LINKAGE = {"cudart": "shared", "cudnn": "shared", "mkl": "static", "nccl": "shared"}
+
 # Each has a `--config=smNN`.
 ARCH_CONFIGS = ["50", "60", "61", "70", "75", "80", "86", "87", "89", "90", "90a", "100", "120"]
 

@@ -1,0 +1,38 @@
+"""Names that tell one variant's packages from another's."""
+
+load("//bazel/flags:values.bzl", "DEFAULT_LINKAGE", "MANYLINUX")
+
+def variant_words(variant):
+    """Returns the CUDA config, then a word for each choice that differs from the default.
+
+    Python, platform and glibc are left out, since a wheel's tags name them.
+
+    Args:
+        variant: A VariantInfo.
+
+    Returns:
+        A list such as `["cu121", "cudnnstatic", "nodist"]`.
+    """
+    has_cuda = variant.cuda != "cpu"
+    in_use = {"cudart": has_cuda, "cudnn": has_cuda, "mkl": True, "nccl": has_cuda and variant.distributed}
+    words = [variant.cuda]
+    for library, linkage in sorted(variant.linkage.items()):
+        if in_use[library] and linkage != DEFAULT_LINKAGE[library]:
+            words.append("no" + library if linkage == "off" else library + linkage)
+    if not variant.distributed:
+        words.append("nodist")
+    if not variant.cxx11_abi and variant.manylinux != "2_17":
+        words.append("oldabi")
+    if variant.debug:
+        words.append("debug")
+    return words
+
+def conda_build_string(variant, build_number):
+    """Returns a build string such as `cu121_py312_0`."""
+    glibc = [] if variant.manylinux == MANYLINUX[0] else ["glibc" + variant.manylinux.replace("_", "")]
+    return "_".join(variant_words(variant) + glibc + ["py" + variant.python.replace(".", ""), str(build_number)])
+
+def wheel_name(distribution):
+    """Returns a project's name as a wheel's file name spells it."""
+    words = distribution.lower().replace("-", "_").replace(".", "_").split("_")
+    return "_".join([word for word in words if word])

@@ -1,0 +1,105 @@
+"""The one description that wheels, archives and conda packages are written from."""
+
+load("//bazel/private:providers.bzl", "VariantInfo")
+load(":components.bzl", "license_names", "linked_from")
+load(":names.bzl", "variant_words")
+load(":platforms.bzl", "platform_of")
+load(":providers.bzl", "PackagePartInfo", "PackageTreeInfo")
+
+_METADATA_ATTRS = {
+    "author": attr.string(doc = "The project's author."),
+    "classifiers": attr.string_list(doc = "Trove classifiers."),
+    "commit": attr.string(doc = "The source's commit, for templates, `build-hash` and the provenance."),
+    "conda_depends": attr.string_list(doc = "What `requires` names, as conda match specs."),
+    "console_scripts": attr.string_dict(doc = "From a command's name to `module:function`."),
+    "distribution": attr.string(doc = "The name that pip knows.", mandatory = True),
+    "entry_points": attr.string_list_dict(doc = "From a group to lines of `name = module:attribute`."),
+    "extras": attr.string_list_dict(doc = "From an extra's name to its requirements."),
+    "homepage": attr.string(doc = "The project's address."),
+    "keywords": attr.string_list(doc = "Words to find the project by."),
+    "license": attr.string(doc = "The project's own licence, as an SPDX expression."),
+    "requires": attr.string_list(doc = "PEP 508 requirements. Use markers, not `select`, for a Python or a platform. Those of shared components are added."),
+    "requires_python": attr.string(doc = "The Pythons of the whole release.", default = ">=3.10"),
+    "summary": attr.string(doc = "One line about the project."),
+}
+
+_ATTRS = _METADATA_ATTRS | {
+    "description": attr.label(doc = "A Markdown page about the project.", allow_single_file = True),
+    "extensions": attr.label_keyed_string_dict(doc = "From a `cpp_shared_library` to the module that it is, such as `torch._C`.", aspects = [linked_from]),
+    "libraries": attr.label_list(doc = "Shared libraries for `ROOT/lib`.", aspects = [linked_from]),
+    "license_files": attr.label_list(doc = "The project's own licence files.", allow_files = True),
+    "native": attr.label_list(doc = "Files of all formats. Their paths start in `root`.", providers = [PackagePartInfo]),
+    "programs": attr.label_list(doc = "Programs for `ROOT/bin`.", aspects = [linked_from]),
+    "python": attr.label_list(doc = "Files that archives leave out. Their paths start in site-packages.", providers = [PackagePartInfo]),
+    "python_libraries": attr.label_list(doc = "Shared libraries for `ROOT/lib` that archives leave out.", aspects = [linked_from]),
+    "root": attr.string(doc = "The Python package that holds `lib`, `bin`, `include` and `share`.", mandatory = True),
+    "version": attr.string(doc = "The version, without a local part. `--package_version` overrides it.", mandatory = True),
+    "_variant": attr.label(default = "//bazel/flags:variant"),
+}
+
+def _made_of(text, others):
+    return all([character.isalnum() or character in others for character in text.elems()])
+
+def _version(ctx, variant):
+    version = variant.version or ctx.attr.version
+    source = "--package_version" if variant.version else "`version`"
+    if "+" in version:
+        fail("%s is %r, but the part after + follows from the flags. Write %r." % (source, version, version.partition("+")[0]))
+    if not version[:1].isdigit() or not _made_of(version, "."):
+        fail("%s is %r, which is not a version in normal form. Write it like 2.6.0, 2.6.0rc1 or 2.7.0.dev20250101." % (source, version))
+    return version
+
+def _linked(section, target, folder, name = None):
+    files = target[DefaultInfo].files.to_list()
+    if len(files) != 1 or files[0].extension == "a":
+        fail("%s is not one shared library or program. List a cpp_shared_library or a cpp_binary." % target.label)
+    return struct(file = files[0], path = "/".join(folder + [name or files[0].basename]), section = section, target = target)
+
+def _package_tree_impl(ctx):
+    variant = ctx.attr._variant[VariantInfo]
+    platform = platform_of(variant)
+    name = ctx.attr.distribution
+    if not name[:1].isalnum() or not name[-1:].isalnum() or not _made_of(name, "._-"):
+        fail("`distribution` is %r, which pip does not take. Use letters and digits, with . _ or - between them." % name)
+    for target in ctx.attr.python:
+        if target[PackagePartInfo].kind == "cmake":
+            fail("%s is a cmake_package. Move it from `python` to `native`." % target.label)
+
+    linked = [_linked("native", target, [platform.library_dir]) for target in ctx.attr.libraries]
+    linked += [_linked("native", target, ["bin"]) for target in ctx.attr.programs]
+    linked += [_linked("python", target, [ctx.attr.root, platform.library_dir]) for target in ctx.attr.python_libraries]
+    for target, module in ctx.attr.extensions.items():
+        words = module.split(".")
+        if not all(words) or not _made_of(module, "._"):
+            fail("The module of %s is %r. Write it as `import` takes it, such as \"%s._C\"." % (target.label, module, ctx.attr.root))
+        linked.append(_linked("python", target, words[:-1], words[-1] + platform.extension_suffix))
+
+    return [PackageTreeInfo(
+        libraries = ctx.attr.libraries,
+        linked = linked,
+        metadata = {key: getattr(ctx.attr, key) for key in _METADATA_ATTRS} | {
+            "description": ctx.file.description.path if ctx.file.description else None,
+            "licenses": license_names(ctx.files.license_files),
+            "local_version": ".".join(variant_words(variant)),
+            "public_version": _version(ctx, variant),
+        },
+        metadata_files = ctx.files.description + ctx.files.license_files,
+        parts = [
+            struct(part = target[PackagePartInfo], section = section)
+            for section in ("native", "python")
+            for target in getattr(ctx.attr, section)
+        ],
+        root = ctx.attr.root,
+        variant = variant,
+    )]
+
+package_tree = rule(
+    doc = """Describes a project's files and metadata, for `wheel`, `archive` and `conda_package`.
+
+Requirements, search paths, bundled libraries and licence files follow from the `component` targets
+that its binaries were linked from.
+""",
+    implementation = _package_tree_impl,
+    attrs = _ATTRS,
+    provides = [PackageTreeInfo],
+)
