@@ -60,6 +60,8 @@ class Plan:
                 here = line.partition("=")[2]
                 lines = [each.replace(here, f"{toolkit}/bin") for each in lines]
                 break
+        # A sandbox that holds no program of the toolkit has no bin folder to go through.
+        lines = [line.replace(f"{toolkit}/bin/..", toolkit) for line in lines]
         self._commands = [
             shlex.split(re.sub(r"(?<=__CUDA_ARCH_LIST__=)[\d,]+", arch_list, line))
             for line in lines
