@@ -5,6 +5,9 @@ load("@rules_torch_pins//:pins.bzl", "PINS", "pinned")
 # The facts of each CUDA config, such as `cu121`.
 CUDA = {name.removesuffix("-toolkit"): pin.facts for name, pin in PINS.items() if name.endswith("-toolkit")}
 
+# CPU builds share their objects with every CUDA version that takes this one too.
+DEFAULT_GCC = "gcc-11"
+
 PYTHONS = [name.removeprefix("python-") for name in PINS if name.startswith("python-3.") and name.count("-") == 1]
 
 MANYLINUX = ["2_28", "2_17"]

@@ -2,13 +2,10 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 load("@rules_torch_pins//:pins.bzl", "pinned")
-load("//bazel/flags:values.bzl", "MANYLINUX", "by_cuda", "CUDA")
+load("//bazel/flags:values.bzl", "DEFAULT_GCC", "MANYLINUX", "by_cuda", "CUDA")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 load(":cc_config.bzl", "cc_config")
 load(":toolchain.bzl", "GCC_TOOLCHAIN", "gcc_toolchain")
-
-# CPU builds share their objects with every CUDA version that takes this one too.
-DEFAULT_GCC = "gcc-11"
 
 def _sysroot(suffix, target):
     return select({

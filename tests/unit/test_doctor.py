@@ -1,0 +1,43 @@
+"""What the doctor says of a machine's GPUs."""
+
+import os
+
+import pytest
+
+from rules_torch.doctor import gpus
+
+ARCHS = {"cu121": ["7.0", "8.6", "9.0"], "cu128": ["7.0", "9.0", "10.0"]}
+
+
+@pytest.fixture
+def nvidia_smi(tmp_path, monkeypatch):
+    def install(output, status=0):
+        program = tmp_path / "nvidia-smi"
+        program.write_text(f"#!/bin/sh\nprintf '{output}'\nexit {status}\n")
+        program.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}/bin")
+
+    return install
+
+
+def test_the_flags_cover_every_gpu_with_a_cuda_that_can(nvidia_smi):
+    nvidia_smi(r"B200, 10.0, 580.1\nH100, PCIe, 9.0, 580.1\nH100, 9.0, 580.1\n")
+    findings = gpus.check(ARCHS, "cu121", "12.1")
+    assert findings[-1].text == '--config=cu128 --cuda_archs="9.0;10.0"'
+    assert findings[1].text == "H100, PCIe (9.0)"
+    assert not any(finding.fix for finding in findings)
+
+
+def test_an_old_driver_and_an_unknown_gpu_are_problems(nvidia_smi):
+    nvidia_smi(r"K80, 3.7, 470.2\n")
+    _, driver, flags = gpus.check(ARCHS, "cu121", "12.1")
+    assert "needs driver 525" in driver.fix
+    assert flags.fix
+    assert "3.7" in flags.text
+
+
+def test_a_broken_driver_is_not_taken_for_no_gpu(nvidia_smi):
+    nvidia_smi("version mismatch", status=18)
+    (finding,) = gpus.check(ARCHS, "cpu", None)
+    assert finding.fix
+    assert "version mismatch" in finding.text

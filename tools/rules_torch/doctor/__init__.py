@@ -1,0 +1,1 @@
+"""Shows what a build would use, and checks this machine."""
