@@ -13,6 +13,7 @@ load("//bazel/private/cc:prebuilt_library.bzl", _prebuilt_library = "prebuilt_li
 load("//bazel/private/cuda:cuda_binary.bzl", _cuda_binary = "cuda_binary", _cuda_test = "cuda_test")
 load("//bazel/private/cuda:cuda_library.bzl", _cuda_library = "cuda_library")
 load("//bazel/private/cuda:cuda_objects.bzl", _cuda_objects = "cuda_objects")
+load("//bazel/private/extension:torch_extension.bzl", _torch_extension = "torch_extension")
 load("//bazel/private/package:archive.bzl", _archive = "archive")
 load("//bazel/private/package:cmake_package.bzl", _cmake_package = "cmake_package")
 load("//bazel/private/package:conda_package.bzl", _conda_package = "conda_package")
@@ -35,6 +36,9 @@ cuda_library = _cuda_library
 cuda_objects = _cuda_objects
 cuda_test = _cuda_test
 requires_cuda = _requires_cuda
+
+# Extensions
+torch_extension = _torch_extension
 
 # Generators
 configure_file = _configure_file

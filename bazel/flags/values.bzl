@@ -10,6 +10,9 @@ DEFAULT_GCC = "gcc-11"
 
 PYTHONS = [name.removeprefix("python-") for name in PINS if name.startswith("python-3.") and name.count("-") == 1]
 
+# The official torch wheels, by series such as `2.6`.
+TORCHES = {name.removeprefix("torch-"): pin for name, pin in PINS.items() if name.startswith("torch-")}
+
 MANYLINUX = ["2_28", "2_17"]
 
 LINKAGES = ["shared", "static", "bundled", "off"]

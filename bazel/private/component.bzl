@@ -9,6 +9,7 @@ def _component_impl(ctx):
         CcInfo(),
         ComponentInfo(
             conda = ctx.attr.conda,
+            installs = [],
             libraries = ctx.files.libraries,
             license = pin.license,
             licenses = ctx.files.licenses_,

@@ -22,6 +22,7 @@ ComponentInfo = provider(
     doc = "Someone else's code that a package contains or needs.",
     fields = {
         "conda": "The conda match spec that supplies its shared libraries, or an empty string.",
+        "installs": "NVIDIA libraries that `requirement` installs at versions of its own choice, such as `cudart`.",
         "libraries": "Its shared libraries, named by soname.",
         "license": "An SPDX expression.",
         "licenses": "Its licence files.",

@@ -73,7 +73,16 @@ def components_of(targets):
     for target in found:
         if not target[ComponentInfo].licenses and target[ComponentInfo].linkage != "shared":
             fail("%s has no licence file, and a package would contain its code. List the files in its `licenses`." % target.label)
-    return [target[ComponentInfo] for target in sorted(found, key = lambda target: (target[ComponentInfo].name, target.label.name))]
+    components = [target[ComponentInfo] for target in sorted(found, key = lambda target: (target[ComponentInfo].name, target.label.name))]
+    installers = {library: component for component in components for library in component.installs}
+    return [_left_to(installers.get(component.pin.facts.get("library")), component) for component in components]
+
+def _left_to(installer, component):
+    """Requires a shared library through the package that installs it: two pins of it would clash."""
+    if not installer or component.linkage != "shared":
+        return component
+    fields = {field: getattr(component, field) for field in dir(component) if field not in ("to_json", "to_proto")}
+    return ComponentInfo(**(fields | {field: getattr(installer, field) for field in ("conda", "markers", "requirement")}))
 
 def license_names(files):
     """Returns each licence file's name in a package: its base name, unless two share one."""

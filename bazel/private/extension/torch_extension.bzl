@@ -1,0 +1,138 @@
+"""A wheel of PyTorch extension modules."""
+
+load("//bazel/private/cc:cpp_library.bzl", "cpp_library")
+load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
+load("//bazel/private/cuda:cuda_library.bzl", "cuda_library")
+load("//bazel/private/package:package_files.bzl", "package_files")
+load("//bazel/private/package:package_tree.bzl", "package_tree")
+load("//bazel/private/package:providers.bzl", "PackageTreeInfo")
+load("//bazel/private/package:wheel.bzl", "wheel")
+load(":official.bzl", "for_torch")
+
+# What torch.utils.cpp_extension passes: c10::Half has its own operators.
+_NVCC_FLAGS = [
+    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+    "-D__CUDA_NO_HALF2_OPERATORS__",
+    "-D__CUDA_NO_HALF_CONVERSIONS__",
+    "-D__CUDA_NO_HALF_OPERATORS__",
+    "--expt-relaxed-constexpr",
+]
+
+def _with_cuda(values):
+    return select({Label("//bazel/flags:cuda_enabled"): values, "//conditions:default": []})
+
+def _built_for_torch_impl(ctx):
+    target = ctx.attr.target[0]
+    return [DefaultInfo(files = target[DefaultInfo].files)] + [
+        target[provider]
+        for provider in (OutputGroupInfo, PackageTreeInfo)
+        if provider in target
+    ]
+
+_built_for_torch = rule(
+    implementation = _built_for_torch_impl,
+    attrs = {"target": attr.label(cfg = for_torch, mandatory = True)},
+)
+
+def torch_extension(
+        name,
+        version,
+        modules,
+        python_srcs = [],
+        python_root = "",
+        hdrs = [],
+        includes = [],
+        defines = [],
+        copts = [],
+        nvcc_copts = [],
+        deps = [],
+        cuda_deps = [],
+        batch_size = 0,
+        unbatched = [],
+        memory_mb = 2000,
+        tags = [],
+        visibility = None,
+        **kwargs):
+    """Builds a wheel of extension modules against the torch that `--torch` chooses.
+
+    The C++ ABI, the pybind11 settings and the default architectures are that torch's, for `deps`
+    too. The wheel requires that torch, and holds none of it. With CUDA, `WITH_CUDA` is defined.
+    Without, the `.cu` files are left out.
+
+    ```starlark
+    torch_extension(
+        name = "wheel",
+        modules = {"swish._C": ["swish.cpp", "swish.cu"]},
+        python_srcs = ["swish/__init__.py"],
+        version = "1.0",
+    )
+    ```
+
+    Args:
+        name: The wheel's target. `NAME.tree` is its `package_tree`.
+        version: The wheel's version.
+        modules: From each module's name, such as `swish._C`, to its C++ and CUDA sources.
+        python_srcs: The wheel's other files.
+        python_root: The folder that their paths in the wheel start from.
+        hdrs: Headers of all modules.
+        includes: Include folders, relative to the package.
+        defines: Macros.
+        copts: GCC flags.
+        nvcc_copts: nvcc flags.
+        deps: Libraries to link in.
+        cuda_deps: Libraries for CUDA builds alone, such as `@rules_torch//third_party/nvidia:cublas`.
+        batch_size: About how many files are compiled as one.
+        unbatched: Files that are compiled alone.
+        memory_mb: The peak memory of one compile.
+        tags: The wheel's tags.
+        visibility: The wheel's visibility.
+        **kwargs: Attributes of `package_tree`, such as `requires`, `license` and `python`.
+            `distribution` defaults to the first module's top package.
+    """
+    if not modules or type(modules) != "dict":
+        fail("`modules` of %s is %r. Write it like {\"package._C\": [\"ops.cpp\", \"kernels.cu\"]}." % (name, modules))
+    manual = {"tags": ["manual"]}
+    extensions = {}
+    for module, srcs in modules.items():
+        stem = "%s.%s" % (name, module)
+        short = module.rpartition(".")[2]
+        kernels = [source for source in srcs if str(source).endswith(".cu")]
+        common = manual | {
+            "batch_size": batch_size,
+            "deps": deps + [Label("//third_party/torch")] + _with_cuda(cuda_deps + [Label("//third_party/nvidia:cudart")]),
+            "hdrs": hdrs,
+            "local_defines": ["TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=" + short] + defines + _with_cuda(["WITH_CUDA"]),
+            "local_includes": includes,
+            "memory_mb": memory_mb,
+            "unbatched": unbatched,
+        }
+        others = [source for source in srcs if source not in kernels]
+        cpp_library(name = stem + ".cpp_objects", srcs = others, copts = copts, **common)
+        cuda_library(
+            name = stem + ".cuda_objects",
+            srcs = kernels + [source for source in others if str(source).endswith((".cuh", ".h", ".hpp"))],
+            copts = _NVCC_FLAGS + nvcc_copts,
+            host_copts = copts,
+            **common
+        )
+        cpp_shared_library(
+            name = stem,
+            out = "%s.modules/%s.so" % (name, module.replace(".", "/")),
+            allow_undefined = True,
+            deps = [stem + ".cpp_objects"] + _with_cuda([stem + ".cuda_objects"] if kernels else []),
+            **manual
+        )
+        extensions[stem] = module
+
+    root = modules.keys()[0].partition(".")[0]
+    package_files(name = name + ".python", srcs = python_srcs, strip_prefix = python_root, **manual)
+    package_tree(**({"distribution": root} | kwargs | manual | {
+        "extensions": extensions,
+        "name": name + ".staged",
+        "python": [name + ".python"] + kwargs.get("python", []),
+        "root": root,
+        "version": version,
+    }))
+    wheel(name = name + ".packed", tree = name + ".staged", **manual)
+    _built_for_torch(name = name + ".tree", target = name + ".staged", visibility = visibility, **manual)
+    _built_for_torch(name = name, target = name + ".packed", tags = tags, visibility = visibility)
