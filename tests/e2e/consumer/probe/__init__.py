@@ -1,0 +1,1 @@
+"""Import torch first: it loads the libraries that `_C` needs."""

@@ -1,0 +1,65 @@
+"""The GPU code that the CUDA rules produce. tests/gpu runs it."""
+
+import re
+import subprocess
+
+import pytest
+
+from rules_torch import fetch, lock
+
+FLAGS = ["--config=cu121", "--cuda_archs=8.0;9.0"]
+SAMPLE = pytest.param("@rt_pytorch//:sample_kernels", marks=pytest.mark.full)
+
+
+
+def cuobjdump(*arguments):
+    programs = fetch.tree(lock.named("cu121-toolkit")) / "bin"
+    command = [programs / "cuobjdump", *arguments]
+    return subprocess.run(command, env={"PATH": str(programs)}, capture_output=True, text=True).stdout
+
+
+def machine_code(files):
+    """Each kernel's architecture and encoded instructions, without its name."""
+    kernels = []
+    for file in files:
+        for image in cuobjdump("--dump-sass", file).split("code for ")[1:]:
+            for function in image.split("Function : ")[1:]:
+                kernels.append((image.split()[0], re.findall(r"/\* (0x\w{16}) \*/", function)))
+    return sorted(kernels)
+
+
+@pytest.mark.parametrize("target", ["//examples/canary:kernel", "//tests/gpu:rdc", SAMPLE])
+def test_the_machine_code_equals_stock_nvccs(bazel, target):
+    ours = machine_code(bazel.outputs(target, *FLAGS))
+    stock = machine_code(bazel.outputs(target, *FLAGS, "--stock_nvcc=true"))
+    assert {architecture for architecture, code in ours if code} == {"sm_80", "sm_90"}
+    assert ours == stock
+
+
+def test_suffixes_and_ptx_reach_the_fatbin(bazel):
+    (program,) = bazel.outputs("//tests/gpu:kernels", "--config=cu121", "--cuda_archs=9.0+PTX")
+    dump = cuobjdump("--dump-elf-symbols", "--dump-ptx", "--all-fatbin", program)
+    assert set(re.findall(r"Fatbin (\w+) code:\n=+\narch = (\w+)", dump)) == {
+        ("elf", "sm_90"),
+        ("elf", "sm_90a"),
+        ("ptx", "sm_90"),
+    }
+
+
+@pytest.mark.full
+def test_gpu_code_over_2_gib_still_links_and_runs(bazel_in, checkout):
+    folder = checkout / "huge"
+    folder.mkdir()
+    (folder / "fatbin.S").write_text(
+        '.section .nv_fatbin,"a"\n.fill 550000000,4,1\n.section .note.GNU-stack,"",@progbits\n'
+    )
+    (folder / "main.c").write_text(
+        'static volatile int zeroed, set = 7;\nint main() { return zeroed + set - "\\7"[zeroed]; }\n'
+    )
+    (folder / "BUILD.bazel").write_text(
+        'load("//bazel:defs.bzl", "cpp_binary")\n'
+        'cpp_binary(name = "huge", srcs = ["fatbin.S", "main.c"])\n'
+    )
+    (program,) = bazel_in(checkout).outputs("//huge", "--disk_cache=")
+    assert program.stat().st_size > 2**31
+    assert subprocess.call([program]) == 0

@@ -1,0 +1,1 @@
+"""Gives another workspace the flags and configs of rules_torch."""
