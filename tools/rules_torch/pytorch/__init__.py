@@ -1,0 +1,1 @@
+"""Programs that the actions of PyTorch's overlay run."""
