@@ -1,0 +1,99 @@
+"""PyTorch's overlay, by analysis and by a sample. test_pytorch_wheel.py builds all of it."""
+
+import json
+
+import pytest
+
+CUDA = ("--config=cu121", "--config=sm90")
+LEAN = (
+    "--cpu_capability=default",
+    *(f"--{feature}=false" for feature in ["distributed", "itt", "kineto", "onednn"]),
+    *(f"--{feature}=false" for feature in ["qnnpack", "xnnpack"]),
+    "--mkl=off",
+)
+
+
+def commands(bazel, *flags):
+    """Return the preprocessor's and linker's command lines for the wheel, by their output."""
+    query = 'mnemonic("Preprocess|Link", deps(//:wheel))'
+    graph = bazel("aquery", query, "--output=jsonproto", "--include_artifacts=false", *flags)
+    lines = [action["arguments"] for action in json.loads(graph.stdout)["actions"]]
+    return {line[line.index("-o") + 1].partition("rt_pytorch/")[2]: line for line in lines}
+
+
+def objects_of(lines, prefixes):
+    prefixes = tuple(f"_objs/{prefix}" for prefix in prefixes)
+    return {output: line for output, line in lines.items() if output.startswith(prefixes)}
+
+
+@pytest.fixture(scope="module")
+def cpu(bazel):
+    return commands(bazel)
+
+
+@pytest.fixture(scope="module")
+def cuda(bazel):
+    return commands(bazel, *CUDA)
+
+
+def test_vectorized_kernels_are_linked_after_all_other_code(cpu):
+    folders = [
+        word.split("/_objs/")[1].split("/")[0]
+        for word in cpu["libtorch_cpu.so"]
+        if "rt_pytorch/_objs/" in word
+    ]
+    ours = [folder for folder in dict.fromkeys(folders) if folder.startswith(("aten", "torch"))]
+    assert "aten_kernels_default" in ours
+    assert ours[-3:] == ["torch_cpu_caffe2_avx2", "aten_kernels_avx2", "aten_kernels_avx512"]
+
+
+def test_cuda_changes_one_command_of_the_cpu_libraries(cpu, cuda):
+    shared = objects_of(cpu, ["aten_", "c10_objects", "torch_cpu_"])
+    assert len(shared) > 100
+    changed = [output.split("/")[1] for output, line in shared.items() if cuda[output] != line]
+    assert changed == ["torch_cpu_cuda_switch"]
+    assert {"libtorch_cuda.so", "libc10_cuda.so", "libtorch_cuda_linalg.so"} <= cuda.keys()
+    assert not [output for output in cpu if output.startswith("lib") and "cuda" in output]
+
+
+def test_only_the_binding_sees_python(cpu):
+    users = {
+        output.split("/")[1]
+        for output, line in objects_of(cpu, [""]).items()
+        if any("rt_python_3" in word for word in line)
+    }
+    assert "torch_python_autograd" in users
+    assert all(user.startswith(("torch_python_", "functorch_")) for user in users)
+
+
+def test_a_part_that_is_off_is_not_linked(bazel, cpu):
+    full, lean = (" ".join(lines["libtorch_cpu.so"]) for lines in (cpu, commands(bazel, *LEAN)))
+    for part in [
+        "rt_gloo",
+        "rt_kineto",
+        "rt_mkl",
+        "rt_onednn",
+        "rt_tensorpipe",
+        "rt_xnnpack",
+        "_objs/qnnpack",
+        "aten_kernels_avx",
+    ]:
+        assert part in full
+        assert part not in lean
+
+
+def test_a_cuda_that_cannot_compile_pytorch_is_refused(bazel):
+    message = bazel.fails(
+        "build", "--nobuild", "@rt_pytorch//:cuda_config_headers", "--config=cu130"
+    )
+    assert "does not compile with CUDA 13.0" in message
+    assert "--config=cu121" in message
+
+
+@pytest.mark.parametrize(("flags", "kernels"), [((), 0), (CUDA, 2)], ids=["cpu", "cu121"])
+def test_the_sample_compiles(bazel, flags, kernels):
+    outputs = bazel.outputs("//third_party/pytorch:sample", *flags)
+    assert all(path.read_bytes().startswith(b"\x7fELF") for path in outputs)
+    names = {path.name for path in outputs}
+    assert {"libc10.so", "batch.cpp.o", "RegisterZeroTensor.cpp.o", "Layout.cpp.o"} <= names
+    assert len({name.partition(".cu")[0] for name in names if ".cu" in name}) == kernels
