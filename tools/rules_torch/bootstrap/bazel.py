@@ -28,6 +28,8 @@ def main() -> None:
     os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
     os.environ["BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN"] = "1"
     os.environ.setdefault("RULES_TORCH_HOST_PYTHON", sys.executable)
+    # A command that `bazel run` starts passes these flags on to its own builds.
+    os.environ["RULES_TORCH_BAZEL_ARGUMENTS"] = json.dumps(sys.argv[1:])
     # conda-forge's bin/bazel is a script that splits quoted arguments.
     program = str(prefix / "bin" / "bazel-real")
     os.execv(program, [program, *_startup_options(prefix, sys.argv[1:]), *sys.argv[1:]])

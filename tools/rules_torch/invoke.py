@@ -1,0 +1,54 @@
+"""Calls Bazel from a command, with the flags that the user gave."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rules_torch.bootstrap import ROOT
+from rules_torch.errors import Error
+
+
+def workspace() -> Path:
+    return Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ROOT))
+
+
+def working_directory() -> Path:
+    return Path(os.environ.get("BUILD_WORKING_DIRECTORY", Path.cwd()))
+
+
+def run_flags() -> list[str]:
+    """The flags of the `tools/bazel run` that started this command, which Bazel keeps from it."""
+    arguments: list[str] = json.loads(os.environ.get("RULES_TORCH_BAZEL_ARGUMENTS", "[]"))
+    if "run" not in arguments:
+        return []
+    words = arguments[arguments.index("run") + 1 :]
+    words = words[: words.index("--")] if "--" in words else words
+    flags = []
+    for previous, word in zip(["", *words], words, strict=False):
+        if word.startswith("-") or previous in ("--config", "-c", "--compilation_mode", "--jobs"):
+            flags.append(word)
+    return flags
+
+
+def bazel(*arguments: str, **options: Any) -> int:
+    """Run Bazel with its messages shown. `options` are `subprocess.run`'s."""
+    options.setdefault("cwd", workspace())
+    return subprocess.run([ROOT / "tools" / "bazel", *arguments], check=False, **options).returncode
+
+
+def build(arguments: Sequence[str], startup: Sequence[str] = (), **options: Any) -> list[Path]:
+    """Build, and return the files that were asked for. The next build may overwrite them."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "events.json")
+        if bazel(*startup, "build", f"--build_event_json_file={log}", *arguments, **options):
+            raise Error(f"`bazel build {' '.join(arguments)}` failed: see its messages above")
+        events = [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines()]
+    root = next(e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e)
+    files = (file for event in events for file in event.get("namedSetOfFiles", {}).get("files", ()))
+    return sorted({Path(root, *f["pathPrefix"], f["name"]) for f in files if "pathPrefix" in f})
