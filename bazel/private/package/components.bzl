@@ -67,6 +67,10 @@ def components_of(targets):
     """
     found = depset(transitive = [target[LinkedFromInfo].components for target in targets]).to_list()
     names = [target[ComponentInfo].name for target in found]
+
+    # A shared library's headers may have a static component of their own, which adds nothing.
+    shared = [target[ComponentInfo].name for target in found if target[ComponentInfo].linkage != "static"]
+    found = [target for target in found if target[ComponentInfo].linkage != "static" or target[ComponentInfo].name not in shared]
     for label in depset(transitive = [target[LinkedFromInfo].pinned for target in targets]).to_list():
         if bundle_of(label) not in names:
             fail("%s is part of a package, but nothing says what %s is, so its licence would be left out. Declare component(name = \"component\", pin = PIN, licenses = [...]) in its overlay, and add \":component\" to its deps." % (label, bundle_of(label)))

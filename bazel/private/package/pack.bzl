@@ -54,7 +54,10 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
     tree = ctx.attr.tree[PackageTreeInfo]
     gcc = gcc_of(ctx)
     platform = platform_of(tree.variant)
-    sections = ["native"] if format == "archive" else ["native", "python"]
+
+    # An archive's action is the same for every Python.
+    has_python = format != "archive"
+    sections = ["native", "python"] if has_python else ["native"]
     parts = [each for each in tree.parts if each.section in sections]
     linked = [each for each in tree.linked if each.section in sections] if static_inputs == None else []
     binaries = [each.target for each in linked] if static_inputs == None else tree.libraries
@@ -73,11 +76,11 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
         "linked": [{"label": str(each.target.label), "path": each.path, "section": each.section, "source": each.file.path} for each in linked],
         "max_size_mb": ctx.attr.max_size_mb,
         "metadata": tree.metadata,
-        "platform": {field: getattr(platform, field) for field in _PLATFORM_FIELDS},
+        "platform": {field: getattr(platform, field) for field in _PLATFORM_FIELDS} | ({} if has_python else {"site_packages": ""}),
         "root": tree.root,
         "toolchain": _toolchain(gcc, tree.variant, format),
         "tools": {"ar": gcc.ar.path, "objcopy": gcc.objcopy.path, "patchelf": ctx.file._patchelf.path, "strip": gcc.strip.path},
-        "variant": {field: getattr(tree.variant, field) for field in _VARIANT_FIELDS},
+        "variant": {field: getattr(tree.variant, field) for field in _VARIANT_FIELDS} | ({} if has_python else {"python": ""}),
         "waive": ctx.attr.waive,
     }))
 

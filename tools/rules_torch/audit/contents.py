@@ -33,7 +33,8 @@ def build_paths(package: Package) -> Iterator[Finding]:
             message = f"holds the source paths {some(member.binary.source_paths, 1)}"
             yield Finding("build-paths", path, message, "warning")
         elif member.text and path.endswith((".cmake", ".pc")) and path not in rewritten:
-            if found := sorted({"".join(groups) for groups in _EXPORTED_PATH.findall(member.text)}):
+            found = sorted({"".join(groups) for groups in _EXPORTED_PATH.findall(member.text)})
+            if found:
                 message = f"gives its users the absolute path {some(found)}"
                 yield Finding("build-paths", path, message)
 

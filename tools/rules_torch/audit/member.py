@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import itertools
 import re
@@ -84,6 +85,10 @@ def _binary(chunks: Iterator[bytes], is_elf: bool) -> tuple[Binary | None, str |
             MemoryError,
         ) as error:
             return None, str(error) or type(error).__name__
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return None, "it holds an impossible offset"
 
 
 def _execroot(data: bytes) -> str | None:
