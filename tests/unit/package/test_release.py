@@ -1,0 +1,93 @@
+"""The release manifest and the release folder."""
+
+import json
+import subprocess
+
+import pytest
+
+from rules_torch import invoke
+from rules_torch.errors import Error
+from rules_torch.release import __main__ as command
+from rules_torch.release import folder, plan
+from support import ROOT
+from support.packages import build, description, wheel
+
+CHOICES = plan.Choices.in_folders(ROOT / "third_party" / "locks")
+
+
+def read(tmp_path, text):
+    (tmp_path / "release.toml").write_text(text)
+    return plan.read(tmp_path / "release.toml", CHOICES)
+
+
+def test_a_build_is_the_product_of_its_lists(tmp_path):
+    text = (
+        '\ufeffversion = "v2.6.0"\r\n[builds.a]\r\ntargets = "//:wheel"\r\n'
+        'CUDA = ["cpu", "CU121"]\r\npython = [3.10, "3.13"]\r\nflags = ["--mkl=off"]\r\n'
+    )
+    result = read(tmp_path, text)
+    assert result.version == "2.6.0"
+    assert result.builds == tuple(
+        ("//:wheel", f"--config={cuda}", f"--python={python}", "--mkl=off")
+        for cuda in ("cpu", "cu121")
+        for python in ("3.10", "3.13")
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('cuda = ["cu12"]', ":3: cuda has the unknown value 'cu12'. Did you mean"),
+        ("python = []", ":3: python is empty"),
+        ('pyhton = ["3.12"]', "Did you mean python"),
+        ('flags = ["--mkl=off --nccl=off"]', "is not one flag"),
+    ],
+)
+def test_a_bad_manifest(tmp_path, line, message):
+    with pytest.raises(Error, match=message):
+        read(tmp_path, f'[builds.a]\ntargets = ["//:wheel"]\n{line}\n')
+
+
+def test_an_empty_manifest(tmp_path):
+    with pytest.raises(Error, match="there is no build"):
+        read(tmp_path, "")
+
+
+@pytest.mark.parametrize(("path", "count"), [("", 20), ("examples/canary", 10)])
+def test_the_manifests_of_the_repository(path, count):
+    assert len(plan.read(ROOT / path / "release.toml", CHOICES).builds) == count
+
+
+def test_the_folder(tmp_path):
+    for file in (
+        wheel(tmp_path, {}, version="1.0+cpu"),
+        wheel(tmp_path, {}, version="1.0+cu121"),
+        build(tmp_path, description("conda")),
+    ):
+        folder.add(tmp_path / "release", file)
+    folder.finish(tmp_path / "release")
+    sums = subprocess.check_output(["sha256sum", "-c", "SHA256SUMS"], cwd=tmp_path / "release")
+    assert sums.count(b": OK") == sum(f.is_file() for f in (tmp_path / "release").rglob("*")) - 1
+    assert (tmp_path / "release/simple/demo/index.html").read_text().count("<a ") == 2
+    assert (tmp_path / "release/simple-cpu/demo/index.html").read_text().count("<a ") == 1
+    repodata = json.loads((tmp_path / "release/conda/linux-64/repodata.json").read_text())
+    assert "python 3.12.*" in repodata["packages.conda"]["demo-1.0-cpu_py312_0.conda"]["depends"]
+
+
+@pytest.mark.parametrize(
+    ("python", "message"),
+    [("cp312", "two builds give different files named"), ("cp313", "in Requires-Dist: b")],
+)
+def test_builds_that_disagree_leave_no_folder(tmp_path, monkeypatch, python, message):
+    outputs = {"a": wheel(tmp_path / "a", {}), "b": wheel(tmp_path / "b", {}, ["b"], python=python)}
+    monkeypatch.setattr(invoke, "bazel", lambda *arguments: 0)
+    monkeypatch.setattr(invoke, "build", lambda arguments: [outputs[arguments[0]]])
+    with pytest.raises(Error, match=message):
+        command.release([["a"], ["b"]], tmp_path / "out" / "release")
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_the_flags_of_bazel_run_are_passed_on(monkeypatch):
+    typed = "--output_base=a run --config cu121 //tools:release --python=3.10 -- b --dry-run"
+    monkeypatch.setenv("RULES_TORCH_BAZEL_ARGUMENTS", json.dumps(typed.split()))
+    assert invoke.run_flags() == ["--config", "cu121", "--python=3.10"]
