@@ -5,7 +5,6 @@ load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
 load("//bazel/private/cuda:cuda_library.bzl", "cuda_library")
 load("//bazel/private/package:package_files.bzl", "package_files")
 load("//bazel/private/package:package_tree.bzl", "package_tree")
-load("//bazel/private/package:providers.bzl", "PackageTreeInfo")
 load("//bazel/private/package:wheel.bzl", "wheel")
 load(":official.bzl", "for_torch")
 
@@ -23,11 +22,7 @@ def _with_cuda(values):
 
 def _built_for_torch_impl(ctx):
     target = ctx.attr.target[0]
-    return [DefaultInfo(files = target[DefaultInfo].files)] + [
-        target[provider]
-        for provider in (OutputGroupInfo, PackageTreeInfo)
-        if provider in target
-    ]
+    return [DefaultInfo(files = target[DefaultInfo].files), target[OutputGroupInfo]]
 
 _built_for_torch = rule(
     implementation = _built_for_torch_impl,
@@ -69,7 +64,7 @@ def torch_extension(
     ```
 
     Args:
-        name: The wheel's target. `NAME.tree` is its `package_tree`.
+        name: The wheel's target.
         version: The wheel's version.
         modules: From each module's name, such as `swish._C`, to its C++ and CUDA sources.
         python_srcs: The wheel's other files.
@@ -134,5 +129,4 @@ def torch_extension(
         "version": version,
     }))
     wheel(name = name + ".packed", tree = name + ".staged", **manual)
-    _built_for_torch(name = name + ".tree", target = name + ".staged", visibility = visibility, **manual)
     _built_for_torch(name = name, target = name + ".packed", tags = tags, visibility = visibility)

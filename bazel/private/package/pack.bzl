@@ -89,22 +89,24 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
     package = ctx.actions.declare_file(path)
     records = {group: ctx.actions.declare_file(path + suffix) for group, suffix in _RECORDS.items()}
     common = depset([description] + [each.file for each in linked], transitive = [gcc.binutils_files])
+    contents = depset(
+        tree.metadata_files + ctx.files._patchelf_files + (static_inputs or []) +
+        [file for component in components for file in component.licenses + component.libraries],
+        transitive = [common] + [each.part.inputs for each in parts],
+    )
     run_python(
         ctx,
         ctx.attr._packer,
         [description.path, package.path],
-        depset(
-            tree.metadata_files + ctx.files._patchelf_files + (static_inputs or []) +
-            [file for component in components for file in component.licenses + component.libraries],
-            transitive = [common] + [each.part.inputs for each in parts],
-        ),
+        contents,
         [package] + records.values(),
         "Package",
         progress_message = "Packing and auditing " + file_name,
         resource_set = memory(2000),
     )
 
-    groups = {group: depset([file]) for group, file in records.items()}
+    # Develop mode builds the last two, and installs from them.
+    groups = {group: depset([file]) for group, file in records.items()} | {"_contents": contents, "description": depset([description])}
     if linked:
         symbols = ctx.actions.declare_file(path.removesuffix("." + package.extension) + "-debug-symbols.zip")
         run_python(

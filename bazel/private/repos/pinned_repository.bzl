@@ -1,6 +1,6 @@
 """A repository of links into the machine's store, where each bundle is unpacked once."""
 
-load(":locks.bzl", "pin_of", "read_lock", "repository_name", "rules_torch_root")
+load(":locks.bzl", "REPOSITORY_PREFIX", "pin_of", "read_lock", "repository_name", "rules_torch_root")
 load(":static_cudnn.bzl", "STATIC_CUDNN", "static_cudnn")
 
 _FETCH_TIMEOUT_SECONDS = 6 * 3600
@@ -11,8 +11,8 @@ def _host_python(ctx):
         fail("Downloading %s needs Python 3, and there is no `python3` on PATH. Install it, or set RULES_TORCH_HOST_PYTHON to its path." % ctx.attr.bundle)
     return python
 
-def _fetch(ctx, lock):
-    """Returns the path of the bundle's tree in the store."""
+def _fetch(ctx, lock, command, options = []):
+    """Runs a command of the fetcher, and returns the paths that it prints."""
     fetcher = rules_torch_root(ctx).get_child("tools", "rules_torch", "fetch")
 
     # These change the tree without changing the lock.
@@ -24,17 +24,51 @@ def _fetch(ctx, lock):
     ctx.file(lock_file, json.encode(lock), executable = False)
     ctx.report_progress("Fetching %s %s" % (ctx.attr.bundle, lock.get("version", "")))
     result = ctx.execute(
-        [_host_python(ctx), fetcher.get_child("__main__.py"), "tree", lock_file],
+        [_host_python(ctx), fetcher.get_child("__main__.py"), command, lock_file] + options,
         timeout = _FETCH_TIMEOUT_SECONDS,
     )
     ctx.delete(lock_file)
     if result.return_code:
         fail("Could not fetch %s:\n%s" % (ctx.attr.bundle, result.stderr))
-    tree = ctx.path(result.stdout.strip())
+    return [ctx.path(line) for line in result.stdout.splitlines()]
+
+def _link_pinned(ctx, lock):
+    tree = _fetch(ctx, lock, "tree")[0]
 
     # A store that was emptied is filled again.
     ctx.watch(tree)
-    return tree
+    for entry in tree.readdir(watch = "no"):
+        ctx.symlink(entry, entry.basename)
+
+def _patches(ctx, variable):
+    setting = ctx.getenv(variable)
+    if not setting:
+        return []
+    folder = ctx.workspace_root.get_child(setting)
+    found = [path for path in folder.readdir() if path.basename.endswith((".diff", ".patch"))] if folder.is_dir else []
+    if not found:
+        fail("%s=%s is not a folder with .patch or .diff files. Give its path from the workspace's root, or an absolute one." % (variable, setting))
+    return sorted(found, key = lambda path: path.basename)
+
+def _link(ctx, lock):
+    """Fills the repository from the store, or for a source bundle as the user's settings say."""
+    name = repository_name(ctx.attr.bundle).removeprefix(REPOSITORY_PREFIX).upper()
+    source = ctx.getenv("RULES_TORCH_SOURCE_" + name) if lock.get("kind") == "source" else None
+    patches = _patches(ctx, "RULES_TORCH_PATCHES_" + name) if lock.get("kind") == "source" else []
+    if source and patches:
+        fail("Both RULES_TORCH_SOURCE_%s and RULES_TORCH_PATCHES_%s are set. Apply the patches to your tree, and unset the second." % (name, name))
+    if not source and not patches:
+        _link_pinned(ctx, lock)
+        return
+    options = ["--patch=%s" % patch for patch in patches] + (["--source=" + source] if source else [])
+
+    # These folders are laid out entry by entry, so a new entry means doing it again.
+    for folder in _fetch(ctx, lock, "lay-out", options):
+        folder.readdir(watch = "yes")
+    if source:
+        ctx.watch(ctx.path(source).get_child("version.txt"))
+    for patch in patches:
+        ctx.patch(patch, strip = 1)
 
 def _overlay(ctx, overlay):
     if not overlay:
@@ -50,8 +84,7 @@ def _pinned_repository_impl(ctx):
     lock = read_lock(ctx, ctx.attr.lock_file) if ctx.attr.lock_file else json.decode(ctx.attr.lock)
     keeps_own_build_files = lock.get("overlay") == "own"
     overlay = None if keeps_own_build_files else ctx.path(_overlay(ctx, lock.get("overlay")))
-    for entry in _fetch(ctx, lock).readdir(watch = "no"):
-        ctx.symlink(entry, entry.basename)
+    _link(ctx, lock)
     if overlay:
         ctx.symlink(overlay, "BUILD.bazel")
         ctx.file(

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from rules_torch import fetch, lock
-from rules_torch.bootstrap import bzlmod, disk_cache
+from rules_torch.bootstrap import bzlmod, disk_cache, habits
 from rules_torch.errors import Error
 from rules_torch.fetch import files
 
@@ -25,6 +25,7 @@ def main() -> None:
         )
     prefix = fetch.tree(lock.named("bazel"))
     disk_cache.trim_if_due()
+    habits.mention_once(os.environ)
     os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
     os.environ["BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN"] = "1"
     os.environ.setdefault("RULES_TORCH_HOST_PYTHON", sys.executable)

@@ -10,6 +10,7 @@ if not __package__:  # Run by its path, as repository rules do.
     sys.path[0] = str(Path(__file__).resolve().parents[2])
 
 from rules_torch import errors, fetch, lock
+from rules_torch.fetch import local
 
 
 def main() -> None:
@@ -17,8 +18,22 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     tree = commands.add_parser("tree", help="unpack each bundle, and print the path of its tree")
     tree.add_argument("locks", nargs="+", type=Path, metavar="LOCKFILE")
-    for bundle in [lock.read(path) for path in parser.parse_args().locks]:
-        print(fetch.tree(bundle))
+    own = commands.add_parser("lay-out", help="link a source into the current folder")
+    own.add_argument("lock", type=Path, metavar="LOCKFILE")
+    own.add_argument("--source", type=Path, help="a tree to use in place of the pinned one")
+    own.add_argument("--patch", type=Path, action="append", default=[], help="copy what it changes")
+    arguments = parser.parse_args()
+    if arguments.command == "tree":
+        for bundle in [lock.read(path) for path in arguments.locks]:
+            print(fetch.tree(bundle))
+        return
+    bundle = lock.read(arguments.lock)
+    if arguments.source:
+        local.check_tree(bundle, arguments.source)
+    patched = local.patched_files(arguments.patch)
+    source = arguments.source or fetch.tree(bundle)
+    for folder in local.lay_out(bundle, source, patched, Path.cwd()):
+        print(folder)
 
 
 if __name__ == "__main__":

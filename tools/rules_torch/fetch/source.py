@@ -14,7 +14,7 @@ from rules_torch.fetch.transfer import UnavailableError
 from rules_torch.lock import Bundle, Origin
 
 # Upstream's own Bazel files would split the tree into packages that the overlay cannot glob.
-_BAZEL_FILES = frozenset(
+BAZEL_FILES = frozenset(
     ["BUILD", "BUILD.bazel", "MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"]
     + ["WORKSPACE.bzlmod"]
 )
@@ -37,7 +37,7 @@ def content_hash(tree: Path) -> str:
 def unpack(bundle: Bundle, origin: Origin, file: Path, tree: Path) -> None:
     """Unpack the files that the bundle keeps. Its `sha256` is the `content_hash` of the result."""
     selected = files.selector(bundle.include, bundle.exclude)
-    dropped = frozenset() if bundle.overlay == "own" else _BAZEL_FILES
+    dropped = frozenset() if bundle.overlay == "own" else BAZEL_FILES
 
     def keep(name: str) -> bool:
         return selected(name) and name.rpartition("/")[2] not in dropped

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.audit import elf, policy
 from rules_torch.errors import Error
 from rules_torch.package import binaries, cmake, entries, templates
-from rules_torch.package.description import NATIVE, Component, Description, StaticLibraries
+from rules_torch.package.description import NATIVE, Component, Description, Linked, StaticLibraries
 from rules_torch.package.entries import Entry
+
+
+@dataclass(frozen=True)
+class Binary:
+    """A linked file, and its place in the tree."""
+
+    description: Description
+    linked: Linked
+    path: str
+    rpath: list[str]
+
+    def write(self, copy: Path) -> Path:
+        binaries.prepare(self.description, self.linked, self.rpath, copy).chmod(0o755)
+        return copy
 
 
 def root(description: Description) -> str:
@@ -20,11 +35,20 @@ def root(description: Description) -> str:
 
 def stage(description: Description, scratch: Path) -> list[Entry]:
     """The files below site-packages, or below a zip's top. Changed copies go to `scratch`."""
-    _check_delivery(description)
     # Mistakes in the paths are reported before the slow work on the binaries.
-    plain = entries.merge([*_files(description), *copies(description)])
+    plain = plain_files(description)
     static = list(_static_libraries(description, scratch))
-    return entries.merge([*plain, *static, *_linked(description, scratch)])
+    linked = [
+        Entry(binary.path, binary.write(scratch / f"binary-{index}"), True, binary.linked.label)
+        for index, binary in enumerate(linked_files(description))
+    ]
+    return entries.merge([*plain, *static, *linked])
+
+
+def plain_files(description: Description) -> list[Entry]:
+    """The files that are packed as they are."""
+    _check_delivery(description)
+    return entries.merge([*_files(description), *copies(description)])
 
 
 def _check_delivery(description: Description) -> None:
@@ -61,12 +85,12 @@ def copies(description: Description) -> Iterator[Entry]:
             yield Entry(f"{folder}/{library.name}", library, True, component.name)
 
 
-def _linked(description: Description, scratch: Path) -> Iterator[Entry]:
-    for index, linked in enumerate(description.linked):
+def linked_files(description: Description) -> Iterator[Binary]:
+    """The binaries, each of which has yet to be stripped and given its search path."""
+    for linked in description.linked:
         path = entries.join(_folder(description, linked.section), linked.path, linked.label)
         rpath = binaries.search_path(description, path, root(description))
-        copy = binaries.prepare(description, linked, rpath, scratch / f"binary-{index}")
-        yield Entry(path, copy, True, linked.label)
+        yield Binary(description, linked, path, rpath)
 
 
 def _archives(static: StaticLibraries, top: str) -> dict[str, tuple[Path, ...]]:

@@ -1,0 +1,1 @@
+"""Installs a package into an environment so that it follows its source."""
