@@ -10,7 +10,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rules_torch import errors, lock
-from rules_torch.bump import add_cuda, changes, check, move, outdated, targets, vendor
+from rules_torch.bump import (
+    add_cuda,
+    branch,
+    changes,
+    check,
+    move,
+    outdated,
+    repeats,
+    targets,
+    trial,
+    vendor,
+)
+from rules_torch.bump.branch import Repository
+from rules_torch.bump.propose import Proposer
 from rules_torch.errors import Error
 from rules_torch.fetch.transfer import UnavailableError
 from rules_torch.manifest import cuda
@@ -19,6 +32,8 @@ from rules_torch.resolve import source, state
 from rules_torch.resolve.registries import Registries
 from rules_torch.resolve.state import State
 
+_CANARY = "@rules_torch//examples/canary:wheel"
+_PRODUCT = "@rules_torch//:wheel"
 _EXAMPLES = """examples:
   bump --list                        what is outdated
   bump mkl                           to the newest version that is allowed
@@ -45,6 +60,15 @@ def _parser() -> argparse.ArgumentParser:
     mode("--verify-origins", action="store_true", help="download every origin of the sources")
     add("--manifest", metavar="FILE", help="default: third_party/manifest.toml of the workspace")
     add("--config", action="append", default=[], help="as Bazel's; cuNNN narrows nccl, cudnn, ...")
+    add = parser.add_argument_group("testing a bump").add_argument
+    mode("--propose", action="store_true", help="open or update a pull request for each bump")
+    add("--branch", action="store_true", help="commit on bump/NAME, test it, and write the text")
+    add("--canary", default=_CANARY, metavar="LABEL", help="the wheel to build before and after")
+    add("--product", default=_PRODUCT, metavar="LABEL", help="whose actions to count ('': none)")
+    add("--exact", action="store_true", help="run the product's preprocessors for an exact count")
+    add("--flag", action="append", default=[], help="a flag for Bazel: --flag=--mkl=shared")
+    add("--remote", default="origin", help="where --propose pushes (%(default)s)")
+    add("--limit", type=int, default=5, help="how many bumps --propose tests (%(default)s)")
     return parser
 
 
@@ -103,18 +127,53 @@ def _check(current: State, workspace: Path) -> int:
     return int(bool(found))
 
 
+def _reads(options: argparse.Namespace) -> bool:
+    """Whether the names select entries, and do not move them."""
+    return bool(options.list or options.verify_origins or options.vendor or options.propose)
+
+
+def _plan(options: argparse.Namespace) -> trial.Plan:
+    flags = [*(f"--config={config}" for config in options.config), *options.flag]
+    return trial.Plan(options.canary, options.product, flags, options.exact)
+
+
+def _branch(
+    options: argparse.Namespace, repository: Repository, before: State, after: State
+) -> int:
+    names = [name.partition("==")[0] for name in options.names]
+    added = {cuda.config_of(name) for name in after.locks.keys() - before.locks.keys()}
+    bump = repository.commit("-".join(names or added), before, after)
+    if not bump:
+        print("No change.")
+        return 0
+    repository.check_branch(bump.branch)
+    with branch.bench(repository) as bench:
+        outcome = bench.test(bump, _plan(options))
+    path = repository.publish(bump, outcome)
+    print(outcome.text, end="")
+    print(f"\nCommitted on {bump.branch}. The text above is in {path}", file=sys.stderr)
+    return int(not outcome.passed)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     options.config = [config.strip().lower() for config in options.config]
     if options.names and (options.check or options.sync or options.add_cuda is not None):
         parser.error("--check, --sync and --add-cuda take no NAME")
+    if options.branch and (_reads(options) or not (options.names or options.add_cuda)):
+        parser.error("--branch goes with a NAME to move, or with --add-cuda")
+    if (options.flag or options.exact) and not (options.branch or options.propose):
+        parser.error("--flag and --exact go with --branch or --propose")
+    if options.limit < 1 or options.vendor == "":
+        parser.error(
+            "--limit must be at least 1" if options.limit < 1 else "--vendor needs a folder"
+        )
     workspace = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")).resolve()
     before, registries = _load(options, workspace), Registries()
     named = [t for name in options.names for t in targets.parse(before, name, options.config)]
     entries = [target.entry for target in named]
-    reads = options.list or options.verify_origins or options.vendor is not None
-    if reads and any(target.version for target in named):
+    if _reads(options) and any(target.version for target in named):
         parser.error("a VERSION is for moving. Give only the NAME here")
     if options.check:
         return _check(before, workspace)
@@ -132,6 +191,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"{len(files)} files, {size:.0f} MB. Build from them with RULES_TORCH_MIRROR={folder}"
         )
         return 0
+    if options.propose:
+        found, repository = (
+            outdated.rows(before, registries, entries),
+            Repository(workspace, before),
+        )
+        with branch.bench(repository) as bench:
+            proposer = Proposer(repository, options.remote, lambda b: bench.test(b, _plan(options)))
+            return proposer.run(before, found, registries, options.limit)
+    checkout = Repository(workspace, before) if options.branch else None
     if options.sync:
         after = move.sync(before, registries)
     elif options.add_cuda is not None:
@@ -140,7 +208,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         after = move.move(before, named, registries)
     else:
         parser.error("say what to do: a NAME to move, --list, --check or --sync")
-    written = {**state.files_of(after), **check.bazel_version(after, workspace)}
+    if checkout:
+        return _branch(options, checkout, before, after)
+    written = {**state.files_of(after), **repeats.updates(after, workspace)}
     state.write(written)
     summary = f"Wrote {len(written)} file{'s' * (len(written) != 1)}." if written else "No change."
     print(*changes.between(before, after), summary, sep="\n")

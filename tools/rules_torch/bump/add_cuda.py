@@ -49,8 +49,8 @@ def add(state: State, text: str, registries: Registries) -> State:
     if number not in manifest.releases:
         manifest = _with_release(manifest, wants, pins, model, registries)
     limit = manifest.releases[number].max_gcc
-    compilers = [w.name for w in manifest.wants.values() if w.name.startswith("gcc-")]
-    compilers = [name for name in compilers if int(name[4:].split(".")[0]) <= limit]
+    compilers = [w.name for w in manifest.wants.values() if re.fullmatch(r"gcc-\d+", w.name)]
+    compilers = [name for name in compilers if int(name[4:]) <= limit]
     if not compilers:
         raise Error(
             f'CUDA {number} takes GCC up to {limit}. Add gcc-{limit} = "..." to [versions].'

@@ -8,11 +8,12 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from rules_torch import lock
+from rules_torch.bump import repeats
 from rules_torch.errors import Error
 from rules_torch.manifest.model import Want
 from rules_torch.resolve import agreement, locks
 from rules_torch.resolve.locks import Lock
-from rules_torch.resolve.state import Files, State
+from rules_torch.resolve.state import State
 
 
 def findings(state: State, workspace: Path) -> list[str]:
@@ -21,7 +22,10 @@ def findings(state: State, workspace: Path) -> list[str]:
         f"{name}: {why}" for name in wants for why in stale(wants[name], state.locks.get(name))
     ]
     found += [f"{name}: locked, but not in the manifest" for name in state.locks.keys() - wants]
-    found += [f"{path.name}: not the manifest's Bazel" for path in bazel_version(state, workspace)]
+    found += [
+        f"{path.name}: it does not follow the manifest"
+        for path in repeats.updates(state, workspace)
+    ]
     return sorted(found) + agreement.problems(state)
 
 
@@ -56,17 +60,3 @@ def _edits(want: Want, bundle: lock.Bundle) -> Iterator[str]:
     main = bundle.packages[0] if want.version and bundle.kind in ("conda", "pypi") else None
     if main and main.version != want.version:
         yield f"its lock has {main.name} {main.version}, not {want.version}"
-
-
-def bazel_version(state: State, workspace: Path) -> Files:
-    """bazelisk reads `.bazelversion` before any of our code runs, so it repeats the pin."""
-    path, want = workspace / ".bazelversion", state.manifest.wants.get("bazel")
-    ours = len(state.manifest.layers) == 1  # Another workspace chooses its own Bazel.
-    if (
-        ours
-        and want
-        and path.is_file()
-        and path.read_bytes().split()[:1] != [want.version.encode()]
-    ):
-        return {path: f"{want.version}\n".encode()}
-    return {}

@@ -138,8 +138,8 @@ class Manifest:
                 f"the recipes. Remove it and run `bump --add-cuda {number}`, which writes them."
             )
         gcc = canonical(parts["gcc"].text())
-        if gcc not in self.wants or not gcc.startswith("gcc-"):
-            choices = [name for name in self.wants if name.startswith("gcc-")]
+        if gcc not in self.wants or not re.fullmatch(r"gcc-\d+", gcc):
+            choices = [name for name in self.wants if re.fullmatch(r"gcc-\d+", name)]
             raise parts["gcc"].error(f"{gcc!r} is no GCC under [versions]. {suggest(gcc, choices)}")
         for part, node in parts.items():
             if part != "gcc":

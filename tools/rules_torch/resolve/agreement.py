@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
@@ -42,10 +43,10 @@ def objection(manifest: Manifest, want: Want, version: str) -> str | None:
         return f"is outside the series {want.recipe.series} that {owner}. {fix}"
     if toolkit:
         return _cuda_objection(manifest, toolkit, want, part, version)
-    compilers = [other for other in manifest.wants.values() if other.name.startswith("gcc-")]
-    newest = max(compilers, key=lambda other: _major(other.version), default=None)
-    if want.name == "libgomp" and newest and _major(version) < _major(newest.version):
-        return f"is older than {newest.name}, whose OpenMP code may call what it lacks."
+    if want.name.startswith("libgomp"):
+        for gcc in _of_platform(manifest, "gcc", want.name.removeprefix("libgomp")):
+            if _major(version) < _major(gcc.version):
+                return f"is older than {gcc.name}, whose OpenMP code may call what it lacks."
     return None
 
 
@@ -96,15 +97,14 @@ def _wheel_requirements(state: State) -> Iterator[str]:
 def _runtimes(state: State) -> Iterator[str]:
     """The runtimes that reach a wheel must run on the oldest system that a wheel is built for."""
     wants = state.manifest.wants
-    systems = [want.version for name, want in wants.items() if name.startswith("sysroot-")]
-    oldest = min(systems, key=versions.key, default="")
     for name, want in wants.items():
-        shipped = name == "libgomp" or name.startswith("gcc-")
-        if shipped and oldest and versions.key(want.recipe.glibc) > versions.key(oldest):
-            yield (
-                f"{name} may need glibc {want.recipe.glibc}, above the manylinux ceiling of "
-                f'sysroot-{oldest}. Set glibc = "{oldest}" in its recipe.'
-            )
+        if name.startswith("libgomp"):
+            for sysroot in _of_platform(state.manifest, "sysroot", name.removeprefix("libgomp")):
+                if versions.key(want.recipe.glibc) > versions.key(sysroot.version):
+                    yield (
+                        f"{name} may need glibc {want.recipe.glibc}, above the manylinux ceiling "
+                        f'of {sysroot.name}. Set glibc = "{sysroot.version}" in its recipe.'
+                    )
         for package in locks.packages(state.locks.get(name)).values():
             static = name.startswith("gcc-") and package["name"].startswith("libstdcxx-devel")
             if static and package["version"] != want.version:
@@ -112,6 +112,12 @@ def _runtimes(state: State) -> Iterator[str]:
                     f"{name} is {want.version} and its libstdc++ is {package['version']}. What "
                     "lies above the manylinux ceiling is linked from it, so they must be equal."
                 )
+
+
+def _of_platform(manifest: Manifest, family: str, suffix: str) -> list[Want]:
+    """Such as the `gcc` bundles for `-aarch64`."""
+    pattern = re.compile(rf"{family}-[\d.]+{re.escape(suffix)}")
+    return [want for name, want in manifest.wants.items() if pattern.fullmatch(name)]
 
 
 def _major(version: str) -> int:

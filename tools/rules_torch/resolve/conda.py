@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 
@@ -60,6 +61,12 @@ class Conda:
         main = main_package(want)
         available = self.versions(want)
         if want.version not in available:
+            modern = dataclasses.replace(want.recipe, glibc="2.99")
+            if want.version in self.versions(dataclasses.replace(want, recipe=modern)):
+                raise Error(
+                    f"{main} {want.version} needs a glibc above {want.recipe.glibc}, the ceiling "
+                    f"of the systems that {want.name} must run on. Choose an older version."
+                )
             raise versions.missing(main, want.version, available)
         build = " ".join(want.recipe.packages[0].split()[2:])
         specs = [f"{main} =={want.version} {build}".strip(), *want.recipe.packages[1:]]
@@ -120,6 +127,8 @@ class Conda:
             if record.file_name == package.get("file")
         ]
         system = {"__glibc": want.recipe.glibc, "__linux": "4.18", "__unix": "0"}
+        if want.recipe.subdir.startswith("win"):
+            system = {"__win": "10"}
         virtual = [
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), BuildString("0")

@@ -23,6 +23,12 @@ print(create_command("download").parse_args([])[0].index_url)
 """
 
 
+def index_url() -> str:
+    """The index that the user's pip is set to. Asked in a process of its own, as pip requires."""
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.check_output([sys.executable, "-c", _ASK_PIP], env=env, text=True).strip()
+
+
 class Registry(Protocol):
     def versions(self, want: Want, package: str = "") -> list[str]:
         """The versions of the bundle, or of one of its packages, oldest first."""
@@ -58,9 +64,7 @@ class Registries:
         from rules_torch.resolve.index import Index
         from rules_torch.resolve.pypi import PyPI
 
-        env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        url = subprocess.check_output([sys.executable, "-c", _ASK_PIP], env=env, text=True)
-        return PyPI(Index(url.strip()))
+        return PyPI(Index(index_url()))
 
     @functools.cached_property
     def source(self) -> Registry:
