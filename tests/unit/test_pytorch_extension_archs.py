@@ -39,7 +39,7 @@ def codes(source, built, gpus=()):
     scope = {"torch": torch, "os": os, "re": re, "collections": collections, "warnings": warnings}
     exec("from __future__ import annotations\n" + ast.unparse(function), scope)
     with warnings.catch_warnings(action="ignore"):
-        return {flag.partition("code=")[2] for flag in scope[name]()}
+        return {flag.partition(",code=")[2] for flag in scope[name]()}
 
 
 def test_without_a_gpu_the_built_architectures_are_used(source):
