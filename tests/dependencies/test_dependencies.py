@@ -1,0 +1,23 @@
+"""Runs the programs of this folder, which `bazel test //...` leaves out for their cost."""
+
+import pytest
+
+QUICK = ["cpuinfo", "sleef_avx2", "sleef_avx512f"]
+SLOW = ["gloo", "onednn", "onnx", "tensorpipe", "xnnpack"]
+
+
+def test_quick_dependencies_work(bazel):
+    bazel("test", *(f"//tests/dependencies:{name}_test" for name in QUICK))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", SLOW)
+def test_slow_dependency_works(bazel, name):
+    bazel("test", f"//tests/dependencies:{name}_test")
+
+
+@pytest.mark.full
+def test_cuda_dependencies_are_analysed(bazel):
+    targets = ["@rt_gloo//:gloo_cuda", "@rt_kineto//:kineto", "@rt_tensorpipe//:tensorpipe_cuda"]
+    flags = ["--nobuild", "--config=cu121", "--config=sm90", "--nccl=static"]
+    bazel("build", *flags, "//third_party/nccl", *targets)
