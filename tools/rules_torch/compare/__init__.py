@@ -1,0 +1,1 @@
+"""Compare a PyTorch wheel with a reference wheel, usually the official one."""

@@ -1,0 +1,1 @@
+"""Scripts that run in a wheel's environment. They import only torch, and print JSON."""

@@ -1,0 +1,18 @@
+"""Print the build's configuration, and `KEY operator` for each schema and kernel."""
+
+import json
+import re
+
+import torch
+
+# A line of the dump is "schema: ...", "CPU: registered at ..." or "Autograd[alias]: registered at".
+_KEY = re.compile(r"^(schema(?=: \w)|\w+(?=(?:\[alias\])?: registered ))", re.MULTILINE)
+
+if __name__ == "__main__":
+    kernels = [
+        f"{key} {name}"
+        for name in torch._C._dispatch_get_all_op_names()
+        for key in _KEY.findall(torch._C._dispatch_dump(name))
+        if key != "debug"
+    ]
+    print(json.dumps({"config": torch.__config__.show(), "kernels": kernels}))

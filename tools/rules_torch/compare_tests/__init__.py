@@ -1,0 +1,1 @@
+"""Run PyTorch's own tests on two wheels."""

@@ -1,0 +1,90 @@
+"""Run PyTorch's own tests, on the CPU, with two wheels, and print the differences.
+
+Exits with 1 if the reference passes a test that ours fails, skips or lacks, and no limit says why.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from rules_torch import errors, fetch, lock
+from rules_torch.compare import environment, limits, options, report, wheel
+from rules_torch.compare_tests import outcomes
+
+DEFAULT_FILES = [
+    "test_torch.py",
+    "test_autograd.py",
+    "test_nn.py",
+    "test_linalg.py",
+    "test_sparse_csr.py",
+    "test_mkldnn.py",
+]
+
+
+def parse() -> argparse.Namespace:
+    parser = options.parser("compare_tests", __doc__)
+    parser.add_argument(
+        "files",
+        nargs="*",
+        default=DEFAULT_FILES,
+        help=f"files in PyTorch's test folder ({' '.join(DEFAULT_FILES)})",
+    )
+    parser.add_argument("-k", metavar="EXPRESSION", default="", help="select tests, as in pytest")
+    parser.add_argument(
+        "--jobs", type=options.count, default=1, metavar="N", help="test processes (1)"
+    )
+    parser.add_argument(
+        "--source", type=options.user_path, metavar="FOLDER", help="PyTorch's tree (the pinned one)"
+    )
+    parser.add_argument(
+        "--output",
+        type=options.user_path,
+        default="test-comparison",
+        metavar="FOLDER",
+        help="for logs and JUnit files (test-comparison)",
+    )
+    return parser.parse_intermixed_args()
+
+
+def test_files(source: Path, names: list[str]) -> list[Path]:
+    """Find the files before anything slow starts."""
+    folder = source / "test"
+    for name in names:
+        if not (folder / name).is_file():
+            raise errors.Error(f"there is no {name} in {folder}. Name a file like test_torch.py.")
+    return [folder / name for name in names]
+
+
+def main() -> int:
+    arguments = parse()
+    known = limits.read(arguments.limits)
+    wheels = {"reference": wheel.read(arguments.reference), "ours": wheel.read(arguments.ours)}
+    files = test_files(arguments.source or fetch.tree(lock.named("pytorch")), arguments.files)
+    pythons = {side: environment.install(each) for side, each in wheels.items()}
+    # Even one process is a worker of xdist, which replaces it when a test crashes.
+    flags = ["-k", arguments.k, f"--numprocesses={arguments.jobs}", "--max-worker-restart=100"]
+
+    findings = 0
+    for name, file in zip(arguments.files, files, strict=True):
+        report.heading(name)
+        results = {}
+        for side, python in pythons.items():
+            junit = arguments.output / side / f"{name.removesuffix('.py').replace('/', '.')}.xml"
+            results[side] = outcomes.run(python, file, flags, junit)
+            counts = Counter(results[side].values())
+            print(f"{side}:", ", ".join(f"{counts[o]} {o}" for o in outcomes.OUTCOMES), flush=True)
+            if side == "reference" and not counts[outcomes.PASSED]:
+                raise errors.Error(
+                    f"the reference passes no test of {name}, so there is nothing to compare. "
+                    f"Check -k, and see {junit.with_suffix('.log')}."
+                )
+        ours, reference = results["ours"], results["reference"]
+        for outcome, names in outcomes.regressions(ours, reference).items():
+            findings += report.lost("tests", f"{outcome} with ours", names, known, arguments.show)
+        gains = [name for names in outcomes.regressions(reference, ours).values() for name in names]
+        report.listing("passed only with ours", sorted(gains), arguments.show)
+    return report.verdict(findings)
+
+
+if __name__ == "__main__":
+    errors.run(main)

@@ -1,0 +1,207 @@
+"""Check an installed CUDA build of PyTorch on this machine's GPU, against results from the CPU.
+
+Run this one file with the Python that has the wheel. It exits with 1 if a check fails.
+"""
+
+import argparse
+import copy
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+try:
+    import torch
+except ImportError as error:
+    sys.exit(f"error: {sys.executable} cannot import torch: {error}. Use the wheel's Python.")
+
+F = torch.nn.functional
+GPU = "cuda"
+
+# The largest error, as a share of the largest value in the float64 result.
+TOLERANCES = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+
+
+class SkippedError(Exception):
+    """The build or the GPU does not have what a check is about."""
+
+
+def skip_unless(condition: object, reason: str) -> None:
+    if not condition:
+        raise SkippedError(reason)
+
+
+def expect_close(actual: Any, expected: Any, tolerance: float) -> None:
+    margin = tolerance * expected.abs().max().item()
+    torch.testing.assert_close(actual.cpu(), expected, rtol=0, atol=margin, check_dtype=False)
+
+
+def agree(function: Callable[..., Any], *shapes: tuple[int, ...], dtype: Any = None) -> None:
+    """Compare a function of random tensors, and its gradients, with float64 on the CPU."""
+    dtype = dtype or torch.float32
+    inputs = [torch.randn(shape).to(dtype) for shape in shapes]
+    results = []
+    for device, precision in [(GPU, dtype), ("cpu", torch.float64)]:
+        tensors = [x.to(device, precision, copy=True).requires_grad_() for x in inputs]
+        output = function(*tensors)
+        results.append([output.detach()])
+        if output.requires_grad:
+            weights = torch.arange(output.numel()).cos().reshape(output.shape).to(output)
+            results[-1] += torch.autograd.grad(output, tensors, weights)
+    for actual, expected in zip(*results, strict=True):
+        expect_close(actual, expected, TOLERANCES[dtype])
+
+
+def half_types() -> list[Any]:
+    return [torch.float16, torch.bfloat16][: 1 + (torch.cuda.get_device_capability() >= (8, 0))]
+
+
+def kernels() -> None:
+    for dtype in [torch.float32, *half_types()]:
+        agree(lambda a, b: (a * b + a.exp()).tanh(), (257, 129), (129,), dtype=dtype)
+        agree(lambda x: x.softmax(1).sum(0), (257, 129), dtype=dtype)
+    agree(lambda x: F.layer_norm(x, (129,)), (257, 129))
+    agree(lambda x: x.cumsum(0), (100_000,))
+    agree(lambda x: x.detach().sort().values, (100_000,))
+    agree(lambda x: x[torch.arange(300, device=x.device) % 7], (7, 33))
+    uniform = torch.rand(1_000_000, device=GPU)
+    expect_close(torch.stack([uniform.mean(), uniform.var()]), torch.tensor([1 / 2, 1 / 12]), 1e-2)
+
+
+def nvrtc() -> None:
+    agree(torch.special.i1, (1000,))  # PyTorch compiles this kernel when it is first called.
+
+
+def cublas() -> None:
+    for dtype in [torch.float32, *half_types()]:
+        agree(torch.bmm, (4, 64, 96), (4, 96, 80), dtype=dtype)
+        agree(F.linear, (64, 96), (80, 96), (80,), dtype=dtype)
+
+
+def cudnn() -> None:
+    skip_unless(torch.backends.cudnn.is_available(), "built without cuDNN")
+
+    def convolve(x: Any, weight: Any) -> Any:
+        if x.is_cuda:  # By name: conv2d would fall back to PyTorch's own kernel.
+            return torch.cudnn_convolution(x, weight, (1, 1), (1, 1), (1, 1), 1, False, True, False)
+        return F.conv2d(x, weight, padding=1)
+
+    for dtype in [torch.float32, *half_types()]:
+        agree(convolve, (4, 16, 20, 20), (32, 16, 3, 3), dtype=dtype)
+    agree(lambda x, w, b: F.batch_norm(x, None, None, w, b, True), (4, 16, 20, 20), (16,), (16,))
+    lstm = torch.nn.LSTM(16, 32, 2)
+    agree(lambda x: copy.deepcopy(lstm).to(x)(x)[0], (10, 4, 16))
+
+
+def cufft() -> None:
+    agree(lambda x: torch.view_as_real(torch.fft.rfft2(x)), (3, 60, 64))
+
+
+def cusolver() -> None:
+    agree(lambda a, b: torch.linalg.solve(a + 30 * torch.eye(64).to(a), b), (64, 64), (64, 8))
+    agree(lambda a: torch.linalg.svdvals(a.detach()), (64, 48))
+
+
+def cusparse() -> None:
+    agree(lambda a, b: (a * (a > 1)).detach().to_sparse_csr() @ b.detach(), (200, 300), (300, 40))
+
+
+def attention(backend: str, causal: bool) -> None:
+    def attend(q: Any, k: Any, v: Any) -> Any:
+        chosen = getattr(torch.nn.attention.SDPBackend, backend if q.is_cuda else "MATH")
+        with torch.nn.attention.sdpa_kernel(chosen):
+            return F.scaled_dot_product_attention(q, k, v, is_causal=causal)
+
+    for dtype in half_types():
+        agree(attend, *[(2, 4, 128, 64)] * 3, dtype=dtype)
+
+
+def flash_attention() -> None:
+    skip_unless(torch.cuda.get_device_capability() >= (8, 0), "needs compute capability 8.0")
+    attention("FLASH_ATTENTION", causal=True)
+
+
+def efficient_attention() -> None:
+    attention("EFFICIENT_ATTENTION", causal=False)
+
+
+def cupti() -> None:
+    activity = torch.profiler.ProfilerActivity.CUDA
+    skip_unless(activity in torch.profiler.supported_activities(), "built without CUPTI")
+    with torch.profiler.profile(activities=[activity]) as profile:
+        torch.ones(1000, device=GPU).exp().sum().item()
+    if not any(event.device_type == torch.autograd.DeviceType.CUDA for event in profile.events()):
+        raise AssertionError("the profiler recorded no kernel")
+
+
+def nccl() -> None:
+    dist = torch.distributed
+    skip_unless(dist.is_available() and dist.is_nccl_available(), "built without NCCL")
+    os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    with tempfile.TemporaryDirectory() as folder:
+        dist.init_process_group("nccl", f"file://{folder}/store", rank=0, world_size=1)
+        try:
+            # A plain sum over one rank does nothing. This one runs a kernel.
+            values = torch.arange(1000.0, device=GPU)
+            dist.all_reduce(values, dist._make_nccl_premul_sum(3.0))
+            expect_close(values, 3 * torch.arange(1000.0), 0)
+        finally:
+            dist.destroy_process_group()
+
+
+def nccl_between_gpus() -> None:
+    skip_unless(hasattr(torch._C, "_nccl_all_reduce"), "built without NCCL")
+    count = torch.cuda.device_count()
+    skip_unless(count > 1, "needs two GPUs")
+    os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    parts = [torch.full((1000,), index + 1.0, device=index) for index in range(count)]
+    torch.cuda.nccl.all_reduce(parts)
+    for part in parts:
+        expect_close(part, torch.full((1000,), count * (count + 1) / 2), 0)
+
+
+CHECKS = {
+    check.__name__: check
+    for check in [
+        *(kernels, nvrtc, cublas, cudnn, cufft, cusolver, cusparse),
+        *(flash_attention, efficient_attention, cupti, nccl, nccl_between_gpus),
+    ]
+}
+
+
+def passes(name: str) -> bool:
+    """Run one check and print its outcome."""
+    torch.manual_seed(0)
+    try:
+        CHECKS[name]()
+        torch.cuda.synchronize()
+    except SkippedError as reason:
+        print(f"{name:<22}skipped: {reason}", flush=True)
+    except Exception as error:
+        print(f"{name:<22}FAILED: {type(error).__name__}: {error}", flush=True)
+        return False
+    else:
+        print(f"{name:<22}passed", flush=True)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)} (all)")
+    names = parser.parse_args().checks or list(CHECKS)
+    if unknown := [name for name in names if name not in CHECKS]:
+        parser.error(f"there is no check {unknown[0]!r}. The checks are: {', '.join(CHECKS)}.")
+    if not torch.version.cuda:
+        sys.exit(f"error: torch {torch.__version__} was built without CUDA. Install a CUDA wheel.")
+    if not torch.cuda.is_available():
+        sys.exit("error: PyTorch finds no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES.")
+    architectures = " ".join(torch.cuda.get_arch_list())
+    print(f"torch {torch.__version__}, CUDA {torch.version.cuda}, built for {architectures}")
+    print(f"{torch.cuda.get_device_name()}, cuDNN {torch.backends.cudnn.version()}")
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    return int([passes(name) for name in names].count(False) > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
