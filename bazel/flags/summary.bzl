@@ -8,7 +8,7 @@ load(":values.bzl", "CUDA", "DEFAULT_GCC")
 def _bundles(variant):
     suffix = PLATFORMS[variant.platform].suffix
     bundles = {
-        "gcc": CUDA.get(variant.cuda, {}).get("gcc", DEFAULT_GCC) + suffix,
+        "gcc": PLATFORMS[variant.platform].gcc or CUDA.get(variant.cuda, {}).get("gcc", DEFAULT_GCC),
         "mkl": "mkl-include" + suffix,
         "python": "python-" + variant.python + suffix,
     }

@@ -1,6 +1,7 @@
 """The values that the flags take. Most follow from the locks."""
 
 load("@rules_torch_pins//:pins.bzl", "PINS", "pinned")
+load("//bazel/platforms:table.bzl", "PLATFORMS")
 
 # The facts of each CUDA config, such as `cu121`.
 CUDA = {name.removesuffix("-toolkit"): pin.facts for name, pin in PINS.items() if name.endswith("-toolkit")}
@@ -30,9 +31,16 @@ def pinned_for_cuda(part, target):
     """Returns a `select` of a target in the chosen CUDA's bundle, such as `cu121-PART`."""
     return by_cuda(lambda config: pinned("%s-%s" % (config, part), target), cpu = Label(":needs_cuda"))
 
-def pinned_for_python(target):
-    """Returns a `select` of a target in the chosen Python's bundle."""
-    return select({Label(":python_" + version): pinned("python-" + version, target) for version in PYTHONS})
+def pythons_of(platform):
+    """Returns the Pythons that a platform has a lock for."""
+    return [version for version in PYTHONS if "python-" + version + PLATFORMS[platform].suffix in PINS]
+
+def pinned_for_python(target, platform = "linux_x86_64"):
+    """Returns a `select` of a target in the chosen Python's bundle. The variant refuses one with no lock."""
+    return select({
+        Label(":python_" + version): pinned("python-" + version + PLATFORMS[platform].suffix, target) if version in pythons_of(platform) else Label(":variant")
+        for version in PYTHONS
+    })
 
 def requires_cuda():
     """Returns a `target_compatible_with` value that makes `//...` skip a target without CUDA."""

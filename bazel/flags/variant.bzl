@@ -1,9 +1,10 @@
 """Checks the flags against each other. Every compile depends on this, so none starts if it fails."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/platforms:table.bzl", "PLATFORMS")
 load("//bazel/private:providers.bzl", "VariantInfo")
 load(":archs.bzl", "parse_archs", "torch_list")
-load(":values.bzl", "ARCH_CONFIGS", "CUDA")
+load(":values.bzl", "ARCH_CONFIGS", "CUDA", "pythons_of")
 
 _LIBRARIES = ["cudart", "cudnn", "mkl", "nccl"]
 
@@ -25,10 +26,23 @@ def _arch_codes(flags):
         fail("--cuda_archs=%s names no architecture. Write a list such as \"8.0;9.0\", or leave the flag out." % asked)
     return parsed.codes
 
+def _check_platform(name, flags):
+    platform = PLATFORMS[name]
+    if flags["cuda"] != "cpu" and platform.no_cuda:
+        fail("--config=%s cannot work with --config=%s: %s. Build for the CPU." % (flags["cuda"], platform.config, platform.no_cuda))
+    linkages, reason = platform.mkl
+    if flags["mkl"] not in linkages:
+        fail("--mkl=%s cannot work with --config=%s: %s. Use --mkl=%s." % (flags["mkl"], platform.config, reason, " or --mkl=".join(linkages)))
+    if flags["manylinux"] not in platform.manylinux:
+        fail("--config=manylinux2014 cannot work with --config=%s, which has no such sysroot. Leave it out." % platform.config)
+    if flags["python"] not in pythons_of(name):
+        fail("--python=%s cannot work with --config=%s: it has no lock named python-%s%s. Use --python=%s, or add that lock." % (flags["python"], platform.config, flags["python"], platform.suffix, " or --python=".join(pythons_of(name))))
+
 def _variant_impl(ctx):
     flags = {name: getattr(ctx.attr, "_" + name)[BuildSettingInfo].value for name in _FLAGS}
     if flags["manylinux"] == "2_17" and flags["cxx11_abi"]:
         fail("--cxx11_abi=true cannot work with manylinux2014, whose libstdc++ has only the old ABI. Use --cxx11_abi=false, or leave out --config=manylinux2014.")
+    _check_platform(ctx.attr.platform, flags)
     codes = _arch_codes(flags)
     return [VariantInfo(
         arch_codes = codes,

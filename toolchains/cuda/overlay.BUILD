@@ -67,7 +67,10 @@ prebuilt_library(
 [
     component(
         name = name,
-        licenses = glob(["licenses/**"]),
+        licenses = glob([
+            "licenses/cuda-cccl*/**",
+            "licenses/cuda-cudart-dev*/**",
+        ]),
         pin = PIN,
         static_symbols = symbols,
     )

@@ -3,13 +3,19 @@
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 load("@rules_torch_pins//:pins.bzl", "pinned")
 load("//bazel/flags:values.bzl", "DEFAULT_GCC", "MANYLINUX", "by_cuda", "CUDA")
-load("//bazel/platforms:table.bzl", "PLATFORMS")
+load("//bazel/platforms:table.bzl", "PLATFORMS", "by_platform")
 load(":cc_config.bzl", "cc_config")
 load(":toolchain.bzl", "GCC_TOOLCHAIN", "gcc_toolchain")
 
-def _sysroot(suffix, target):
+def _sysroot(platform, target):
+    # MinGW-w64's headers and libraries come with its compiler.
+    if platform.format == "pe":
+        return pinned(platform.gcc, "sysroot_" + target)
+    bundles = {policy: "sysroot-%s%s" % (policy.replace("_", "."), platform.suffix) for policy in platform.manylinux}
+
+    # The variant refuses a policy that the platform lacks.
     return select({
-        Label("//bazel/flags:manylinux_" + policy): pinned("sysroot-%s%s" % (policy.replace("_", "."), suffix), target)
+        Label("//bazel/flags:manylinux_" + policy): pinned(bundles.get(policy, bundles.values()[0]), target)
         for policy in MANYLINUX
     })
 
@@ -22,13 +28,14 @@ def gcc_toolchains(name):
     platform = PLATFORMS[name]
     gcc_toolchain(
         name = name,
+        format = platform.format,
         installation = by_cuda(
-            lambda config: pinned(CUDA[config]["gcc"] + platform.suffix, "installation"),
-            cpu = pinned(DEFAULT_GCC + platform.suffix, "installation"),
+            lambda config: pinned(platform.gcc or CUDA[config]["gcc"], "installation"),
+            cpu = pinned(platform.gcc or DEFAULT_GCC, "installation"),
         ),
-        linker = pinned("lld", "files"),
-        sysroot_headers = _sysroot(platform.suffix, "headers"),
-        sysroot_libraries = _sysroot(platform.suffix, "libraries"),
+        linker = pinned("lld", "files") if platform.format == "elf" else None,
+        sysroot_headers = _sysroot(platform, "headers"),
+        sysroot_libraries = _sysroot(platform, "libraries"),
         tags = ["manual"],
     )
     for group in ("archive", "compile", "link"):
@@ -56,3 +63,14 @@ def gcc_toolchains(name):
             toolchain = implementation,
             toolchain_type = toolchain_type,
         )
+
+def runtime_component():
+    """Returns a `select` of the component for GCC's runtime, which is in every binary or beside it."""
+
+    def component(name):
+        platform = PLATFORMS[name]
+        if platform.format == "pe":
+            return pinned("libgomp" + platform.suffix, "runtime")
+        return pinned(platform.gcc or DEFAULT_GCC, "component")
+
+    return by_platform(component)

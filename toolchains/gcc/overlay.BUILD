@@ -30,7 +30,10 @@ gcc_installation(
     link_files = [LIBEXEC + "collect2"] + glob([
         LIB + "crt*.o",
         LIB + "libgcc*.a",
-    ]),
+    ]) + glob(
+        [LIB + "libstdc++.dll.a"],
+        allow_empty = True,
+    ),
     programs = glob(["bin/%s-*" % TRIPLE]),
     runtime = glob([
         "runtime/*",
@@ -39,11 +42,23 @@ gcc_installation(
     version = PIN.version,
 )
 
+# Only MinGW-w64 has these.
+[
+    filegroup(
+        name = "sysroot_" + name,
+        srcs = glob(
+            ["%s/sysroot/usr/%s" % (TRIPLE, pattern)],
+            allow_empty = True,
+        ),
+    )
+    for name, pattern in [
+        ("headers", "include/**"),
+        ("libraries", "lib/*"),
+    ]
+]
+
 component(
     name = "component",
-    licenses = glob(
-        ["share/licenses/**"],
-        allow_empty = True,
-    ),
+    licenses = glob(["share/licenses/gcc/*"]),
     pin = PIN,
 )

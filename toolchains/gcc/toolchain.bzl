@@ -1,8 +1,8 @@
 """The pinned GCC, with the flags and input files of each kind of action."""
 
 load("//bazel/private:providers.bzl", "VariantInfo")
+load(":formats.bzl", "FORMATS")
 load(":installation.bzl", "GccInstallationInfo")
-load(":runtime.bzl", "portable_runtime")
 
 GCC_TOOLCHAIN = Label(":toolchain_type")
 
@@ -18,6 +18,7 @@ GccInfo = provider(
         "debug_flags": "Flags that turn a release compile into a debug one.",
         "driver": "The gcc program.",
         "env": "The environment of every action.",
+        "format": "A row of FORMATS.",
         "installation": "A GccInstallationInfo.",
         "link_files": "A depset of all that linking needs.",
         "link_flags": "Flags that start a link.",
@@ -45,20 +46,10 @@ _NO_CLOCK = ["-Wno-builtin-macro-redefined"] + [
 ]
 
 _LINK_FLAGS = [
-    "-fuse-ld=lld",
     "-fno-use-linker-plugin",
-    "-nodefaultlibs",
-    "-Wl,--as-needed",
-    "-Wl,--build-id=sha1",
-    # DT_RPATH wins over LD_LIBRARY_PATH. DT_RUNPATH would let another CUDA library in.
-    "-Wl,--disable-new-dtags",
     # A static library's symbols must not clash with another copy in the process.
     "-Wl,--exclude-libs,ALL",
     "-Wl,--gc-sections",
-    "-Wl,--hash-style=gnu",
-    "-Wl,--allow-shlib-undefined",
-    "-Wl,-z,noexecstack",
-    "-Wl,-z,relro",
 ]
 
 def _gcc_toolchain_impl(ctx):
@@ -66,9 +57,9 @@ def _gcc_toolchain_impl(ctx):
     installation = ctx.attr.installation[GccInstallationInfo]
     programs = installation.programs
     driver = programs["gcc"]
-    sysroot = ctx.attr.sysroot_headers.label.workspace_root + "/sysroot"
-    linker = [file for file in ctx.files.linker if file.basename == "ld.lld"][0]
-    libstdcxx, libstdcxx_rest, libgcc_s = portable_runtime(ctx, installation, variant.manylinux)
+    sysroot = ctx.files.sysroot_headers[0].path.partition("/usr/include/")[0]
+    format = FORMATS[ctx.attr.format]
+    linker = format.linker(ctx, installation, sysroot, variant)
     common = ["-no-canonical-prefixes", "-B" + driver.path.removesuffix("gcc")]
 
     gcc = GccInfo(
@@ -83,25 +74,17 @@ def _gcc_toolchain_impl(ctx):
             "-pipe",
             "-pthread",
             "-fdebug-prefix-map=/proc/self/cwd=.",
-        ] + (_DEBUG_FLAGS if variant.debug else _RELEASE_FLAGS),
+        ] + format.compile_flags + (_DEBUG_FLAGS if variant.debug else _RELEASE_FLAGS),
         cxx_flags = ["-std=gnu++17", "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
         debug_flags = _DEBUG_FLAGS,
         driver = driver,
         # GCC believes PWD, so the sandbox's path stays out of debug information.
         env = {"PATH": driver.dirname, "PWD": "/proc/self/cwd"},
+        format = format,
         installation = installation,
-        link_files = depset(
-            [driver, libstdcxx, libstdcxx_rest, libgcc_s, ctx.file._layout] + installation.link_files +
-            ctx.files.linker + ctx.files.sysroot_libraries,
-        ),
-        link_flags = common + [
-            "--sysroot=" + sysroot,
-            "-B%s/lib/" % sysroot,
-            "-B%s/" % linker.dirname,
-            "-Wl,-T," + ctx.file._layout.path,
-        ] + _LINK_FLAGS,
-        # The stub comes first, so only what old systems lack is taken from the archive.
-        link_libraries = ["-Wl,--as-needed", libstdcxx.path, libstdcxx_rest.path, "-lm", "-lgcc", libgcc_s.path, "-lpthread", "-ldl", "-lrt", "-lc"],
+        link_files = depset([driver] + installation.link_files + linker.files + ctx.files.sysroot_libraries),
+        link_flags = common + ["--sysroot=" + sysroot] + _LINK_FLAGS + linker.flags,
+        link_libraries = linker.libraries,
         objcopy = programs["objcopy"],
         preprocess_files = depset(
             [driver] + installation.compilers + installation.host_libraries + ctx.files.sysroot_headers,
@@ -127,12 +110,13 @@ gcc_toolchain = rule(
     doc = "Joins a GCC, a sysroot and a linker.",
     implementation = _gcc_toolchain_impl,
     attrs = {
+        "format": attr.string(values = FORMATS.keys(), mandatory = True),
         "installation": attr.label(providers = [GccInstallationInfo], mandatory = True),
-        "linker": attr.label(mandatory = True),
+        "linker": attr.label(doc = "lld, for ELF."),
         "sysroot_headers": attr.label(mandatory = True),
         "sysroot_libraries": attr.label(mandatory = True),
         "_layout": attr.label(default = ":fatbins_last.ld", allow_single_file = True),
-        "_runtime_addition": attr.label(default = ":exception_ptr.c", allow_single_file = True),
+        "_runtime_addition": attr.label(default = ":runtime_additions.c", allow_single_file = True),
         "_runtime_writer": attr.label(default = "//tools/rules_torch/actions:portable_runtime", cfg = "exec"),
         "_variant": attr.label(default = "//bazel/flags:variant"),
     },

@@ -1,10 +1,11 @@
 """Programs and tests."""
 
+load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":cpp_library.bzl", "LIBRARY_ATTRS", "build_library")
-load(":link.bzl", "link", "shared_file")
+load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
 load(":linking_context.bzl", "TOOLCHAINS")
 
-PROGRAM_ATTRS = {
+PROGRAM_ATTRS = LINK_ATTRS | {
     "data": attr.label_list(doc = "Files that the program reads when it runs.", allow_files = True),
 }
 
@@ -18,7 +19,8 @@ def link_program(ctx, cc_info):
     Returns:
         A DefaultInfo.
     """
-    output = ctx.actions.declare_file(ctx.label.name)
+    format = gcc_of(ctx).format
+    output = ctx.actions.declare_file(ctx.label.name + format.program_suffix)
     linker_inputs = cc_info.linking_context.linker_inputs.to_list()
     shared = {}
     for linker_input in linker_inputs:
@@ -27,7 +29,7 @@ def link_program(ctx, cc_info):
             if file and file.basename not in shared and "/stubs/" not in file.path:
                 shared[file.basename] = ctx.actions.declare_file("%s.libs/%s" % (ctx.label.name, file.basename))
                 ctx.actions.symlink(output = shared[file.basename], target_file = file)
-    link(ctx, output, linker_inputs, [ctx.label], ["-pie", "-Wl,-rpath,$ORIGIN/%s.libs" % output.basename])
+    link(ctx, output, linker_inputs, [ctx.label], format.program_flags)
     runfiles = ctx.runfiles(shared.values() + ctx.files.data)
     return DefaultInfo(
         executable = output,

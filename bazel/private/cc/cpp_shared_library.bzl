@@ -2,8 +2,9 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":cpp_library.bzl", "expand_linkopts")
-load(":link.bzl", "link", "shared_file")
+load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
 load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context")
 
 def _shared_only(linker_inputs):
@@ -19,13 +20,13 @@ def _shared_only(linker_inputs):
     return kept
 
 def _cpp_shared_library_impl(ctx):
-    output = ctx.actions.declare_file(ctx.attr.out or "lib%s.so" % ctx.label.name)
+    format = gcc_of(ctx).format
+    name = ctx.attr.out or "lib%s.so" % ctx.label.name
+    output = ctx.actions.declare_file(name.removesuffix(".so") + format.shared_suffix if name.endswith(".so") else name)
     merged = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps])
     linker_inputs = linking_context(ctx, [], ctx.attr.deps + ctx.attr.implementation_deps).linker_inputs.to_list()
 
-    flags = ["-shared", "-Wl,-soname," + output.basename, "-Wl,-rpath,$ORIGIN"]
-    if not ctx.attr.allow_undefined:
-        flags.append("-Wl,-z,defs")
+    flags = format.shared_flags + ([] if ctx.attr.allow_undefined else format.defined_flags)
     if ctx.attr.keep_needed:
         flags.append("-Wl,--no-as-needed")
     flags += ["-Wl,--version-script," + script.path for script in ctx.files.version_script]
@@ -61,7 +62,7 @@ Direct dependencies are linked whole, in order; indirect ones as needed, unless 
 `deps`, and link against this library.
 """,
     implementation = _cpp_shared_library_impl,
-    attrs = {
+    attrs = LINK_ATTRS | {
         "additional_linker_inputs": attr.label_list(doc = "Files that `linkopts` name by `$(location)`.", allow_files = True),
         "allow_undefined": attr.bool(doc = "Link without `-z defs`, as a library that calls Python must."),
         "deps": attr.label_list(doc = "The libraries to link.", providers = [CcInfo]),
@@ -69,7 +70,7 @@ Direct dependencies are linked whole, in order; indirect ones as needed, unless 
         "keep_needed": attr.bool(doc = "Load every shared dependency, even one whose symbols are not used."),
         "linkopts": attr.string_list(doc = "Flags for this link alone."),
         "memory_mb": attr.int(doc = "The linker's peak memory.", default = 2000),
-        "out": attr.string(doc = "The file's name. The default is `libNAME.so`."),
+        "out": attr.string(doc = "The file's name. The default is `libNAME.so`. On Windows, `.so` becomes `.dll`."),
         "version_script": attr.label(doc = "Chooses the exported symbols.", allow_single_file = True),
     },
     fragments = ["cpp"],

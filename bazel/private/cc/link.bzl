@@ -3,18 +3,23 @@
 load("//bazel/private:resources.bzl", "memory")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 
+# Packages find the licence of GCC's runtime here, and on Windows its DLLs.
+LINK_ATTRS = {"_gcc_runtime": attr.label(default = "//toolchains/gcc:runtime")}
+
 def shared_file(library):
     """Returns the shared library of a LibraryToLink that has no static form, else None."""
     if library.pic_static_library or library.static_library:
         return None
     return library.resolved_symlink_dynamic_library or library.dynamic_library
 
-def _library_arguments(library, whole):
+def _library_arguments(library, whole, lazy_objects):
     """Returns the files of a LibraryToLink, and the flags that go before and after them."""
     objects = library.pic_objects or library.objects
     archive = library.pic_static_library or library.static_library
-    if objects:
-        return ([], objects, []) if whole or library.alwayslink else (["-Wl,--start-lib"], objects, ["-Wl,--end-lib"])
+    if objects and (whole or library.alwayslink):
+        return [], objects, []
+    if objects and lazy_objects:
+        return ["-Wl,--start-lib"], objects, ["-Wl,--end-lib"]
     if archive:
         return (["-Wl,--whole-archive"], [archive], ["-Wl,--no-whole-archive"]) if library.alwayslink else ([], [archive], [])
     return [], [library.resolved_symlink_interface_library or shared_file(library)], []
@@ -27,17 +32,17 @@ def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000
         output: The file to write.
         linker_inputs: A list of LinkerInput, in link order.
         whole: The labels whose objects are all linked, needed or not.
-        flags: GCC flags, which stand before the libraries.
+        flags: GCC flags, which stand before the libraries. `{}` is the output's file name.
         inputs: Files that the flags name.
         memory_mb: The linker's peak memory.
     """
     gcc = gcc_of(ctx)
     arguments = ctx.actions.args().use_param_file("@%s")
-    arguments.add_all(gcc.link_flags).add("-o", output).add_all(flags)
+    arguments.add_all(gcc.link_flags).add("-o", output).add_all([flag.replace("{}", output.basename) for flag in flags])
     files = list(inputs)
     for linker_input in linker_inputs:
         for library in linker_input.libraries:
-            before, members, after = _library_arguments(library, linker_input.owner in whole)
+            before, members, after = _library_arguments(library, linker_input.owner in whole, gcc.format.lazy_objects)
             arguments.add_all(before).add_all(members).add_all(after)
             files.extend(members)
         arguments.add_all(linker_input.user_link_flags)

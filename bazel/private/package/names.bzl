@@ -1,6 +1,7 @@
 """Names that tell one variant's packages from another's."""
 
 load("//bazel/flags:values.bzl", "DEFAULT_LINKAGE", "MANYLINUX")
+load("//bazel/platforms:table.bzl", "PLATFORMS")
 
 def variant_words(variant):
     """Returns the CUDA config, then a word for each choice that differs from the default.
@@ -16,8 +17,9 @@ def variant_words(variant):
     has_cuda = variant.cuda != "cpu"
     in_use = {"cudart": has_cuda, "cudnn": has_cuda, "mkl": True, "nccl": has_cuda and variant.distributed}
     words = [variant.cuda]
+    defaults = DEFAULT_LINKAGE | {"mkl": PLATFORMS[variant.platform].mkl[0][0]}
     for library, linkage in sorted(variant.linkage.items()):
-        if in_use[library] and linkage != DEFAULT_LINKAGE[library]:
+        if in_use[library] and linkage != defaults[library]:
             words.append("no" + library if linkage == "off" else library + linkage)
     if not variant.distributed:
         words.append("nodist")

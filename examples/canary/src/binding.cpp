@@ -13,6 +13,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("gpu_sum_of_squares", canary::gpu_sum_of_squares);
   module.def("mkl_version", canary::mkl_version);
   module.def("nccl_version", canary::nccl_version);
+  module.def("openblas_version", canary::openblas_version);
   module.def("parallel_sum", canary::parallel_sum);
   module.def("sparse_product", canary::sparse_product);
 }

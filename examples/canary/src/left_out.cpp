@@ -16,6 +16,7 @@ using Floats = std::vector<float>;
 
 #ifdef WITHOUT_MKL
 std::string mkl_version() { return ""; }
+std::string openblas_version() { return ""; }
 std::vector<double> sparse_product(std::vector<int>, std::vector<int>, std::vector<double>,
                                    const std::vector<double>&) {
   left_out("MKL");

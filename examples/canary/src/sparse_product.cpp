@@ -1,10 +1,12 @@
 #include <mkl_service.h>
 #include <mkl_spblas.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "canary/canary.h"
+#include "sparse_rows.h"
+
+std::string canary::openblas_version() { return ""; }
 
 std::string canary::mkl_version() {
   MKLVersion version;
@@ -15,15 +17,8 @@ std::string canary::mkl_version() {
 std::vector<double> canary::sparse_product(std::vector<int> row_starts, std::vector<int> columns,
                                            std::vector<double> values,
                                            const std::vector<double>& vector) {
+  check_sparse_rows(row_starts, columns, values, vector);
   const int width = static_cast<int>(vector.size());
-  const auto is_outside = [&](int column) { return column < 0 || column >= width; };
-  if (row_starts.size() < 2 || row_starts.front() != 0 ||
-      !std::is_sorted(row_starts.begin(), row_starts.end()) ||
-      static_cast<size_t>(row_starts.back()) != values.size() || columns.size() != values.size() ||
-      std::any_of(columns.begin(), columns.end(), is_outside)) {
-    throw std::invalid_argument("not compressed sparse rows of the vector's width");
-  }
-
   std::vector<double> product(row_starts.size() - 1);
   sparse_matrix_t matrix;
   sparse_status_t status = mkl_sparse_d_create_csr(

@@ -28,6 +28,7 @@ CEILINGS: Mapping[str, Mapping[str, Version]] = {
 # Locales, the standard streams, exceptions in flight, and the handlers of terminate and new.
 STATEFUL_MEMBERS = (
     "eh_alloc.o",
+    "eh_call.o",
     "eh_catch.o",
     "eh_globals.o",
     "eh_personality.o",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import shutil
 import subprocess
@@ -16,7 +17,8 @@ from rules_torch.package.description import Description, Linked
 def run(description: Description, tool: str, *arguments: str | Path) -> None:
     """Run one of the pinned tools."""
     command = [description.tools[tool], *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    env = os.environ | {"SOURCE_DATE_EPOCH": "0"}  # strip dates a Windows binary.
+    result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if result.returncode:
         raise Error(f"{' '.join(command)} failed: {result.stderr.strip()}")
 

@@ -28,6 +28,9 @@ import {module}
 if __name__ == "__main__":
     sys.exit({module}.{function}())
 """
+_BATCH_FILE = (
+    '@"%~dp0..\\python.exe" -c "import sys, {module}; sys.exit({module}.{function}())" %*\r\n'
+)
 _LEVEL = 6
 # Each worker holds about 25 MB.
 _MOST_WORKERS = 24
@@ -73,10 +76,13 @@ def depends(description: Description) -> list[str]:
 
 
 def _scripts(description: Description) -> Iterator[Entry]:
+    is_windows = description.platform.conda_subdir.startswith("win-")
+    template, suffix = (_BATCH_FILE, ".bat") if is_windows else (_SCRIPT, "")
     for name, target in description.metadata.console_scripts.items():
         module, _, function = target.partition(":")
-        text = _SCRIPT.format(prefix=_PLACEHOLDER, module=module, function=function)
-        yield Entry(f"{description.platform.scripts}/{name}", text.encode(), executable=True)
+        text = template.format(prefix=_PLACEHOLDER, module=module, function=function)
+        path = f"{description.platform.scripts}/{name}{suffix}"
+        yield Entry(path, text.encode(), executable=True)
 
 
 def _info(

@@ -12,6 +12,7 @@ std::string cuda_version();
 std::string cudnn_version();
 std::string mkl_version();
 std::string nccl_version();
+std::string openblas_version();
 
 // The number of usable GPUs.
 int gpu_count();
@@ -19,7 +20,7 @@ int gpu_count();
 // OpenMP.
 double parallel_sum(const std::vector<double>& values);
 
-// MKL: a matrix in compressed sparse rows, times a vector.
+// MKL, or OpenBLAS on aarch64: a matrix in compressed sparse rows, times a vector.
 std::vector<double> sparse_product(std::vector<int> row_starts, std::vector<int> columns,
                                    std::vector<double> values, const std::vector<double>& vector);
 

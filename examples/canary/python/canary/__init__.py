@@ -1,5 +1,6 @@
 """A small native package that uses every part of the toolchain. `python -m canary` checks it."""
 
+from canary import _dlls as _dlls  # Before the module that needs them.
 from canary._native import (
     cuda_version,
     cudnn_version,
@@ -10,6 +11,7 @@ from canary._native import (
     gpu_sum_of_squares,
     mkl_version,
     nccl_version,
+    openblas_version,
     parallel_sum,
     sparse_product,
 )
@@ -24,6 +26,7 @@ __all__ = [
     "gpu_sum_of_squares",
     "mkl_version",
     "nccl_version",
+    "openblas_version",
     "parallel_sum",
     "sparse_product",
 ]

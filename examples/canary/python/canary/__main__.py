@@ -28,8 +28,8 @@ def checks() -> list[Check]:
             expected=500500,
         ),
         Check(
-            name="MKL",
-            version=canary.mkl_version(),
+            name="OpenBLAS" if canary.openblas_version() else "MKL",
+            version=canary.openblas_version() or canary.mkl_version(),
             needs_gpu=False,
             compute=lambda: canary.sparse_product([0, 2, 2, 3], [0, 2, 1], [1, 2, 3], [4, 5, 6]),
             expected=[16, 0, 15],
@@ -78,7 +78,7 @@ def outcome(check: Check) -> str:
 def main() -> int:
     outcomes = [(check, outcome(check)) for check in checks()]
     for check, result in outcomes:
-        print(f"{check.name:<8}{check.version or '-':<10}{result}")
+        print(f"{check.name:<9}{check.version or '-':<9} {result}")
     return int(any(result.startswith("WRONG") for _, result in outcomes))
 
 

@@ -1,7 +1,7 @@
-/* What GCC's headers call for std::exception_ptr, and old systems' libstdc++ does not export.
+/* What GCC's code calls, and old systems' libstdc++ does not export.
  *
- * The static libstdc++ has these too, but beside a second terminate handler, so that
- * std::set_terminate would stop working. The layout is the Itanium C++ ABI's. */
+ * The static libstdc++ has these too, but beside second copies of the terminate handler and the
+ * standard streams, which must stay shared. The layout is the Itanium C++ ABI's. */
 #include <stddef.h>
 #include <unwind.h>
 
@@ -28,7 +28,16 @@ struct exception_ptr {
   void* object;
 };
 
-__attribute__((visibility("default"))) void __cxa_free_exception(void* object);
+#pragma GCC visibility push(default)
+struct globals {
+  void* caught;
+  unsigned uncaught;
+}* __cxa_get_globals(void);
+void* __cxa_begin_catch(void* unwind);
+void __cxa_free_exception(void* object);
+void start_streams(char* init) __asm__("_ZNSt8ios_base4InitC1Ev");
+void terminate(void) __asm__("_ZSt9terminatev");
+#pragma GCC visibility pop
 
 static struct thrown* thrown_of(void* object) { return (struct thrown*)object - 1; }
 
@@ -50,15 +59,23 @@ void release(struct exception_ptr* self) {
   self->object = NULL;
 }
 
-#ifdef MANYLINUX_2_17 /* std::make_exception_ptr and std::uncaught_exceptions */
+#if __GNUC__ >= 13
 
-#pragma GCC visibility push(default)
-void terminate(void) __asm__("_ZSt9terminatev");
-struct globals {
-  void* caught;
-  unsigned uncaught;
-}* __cxa_get_globals(void);
-#pragma GCC visibility pop
+/* <iostream> now leaves starting the streams to libstdc++, and an old one does not do it. */
+void streams_marker(void) __asm__("_ZSt21ios_base_library_initv");
+__attribute__((constructor(101))) void streams_marker(void) {
+  static char init;
+  start_streams(&init);
+}
+
+void __cxa_call_terminate(void* unwind) {
+  if (unwind) __cxa_begin_catch(unwind);
+  terminate();
+}
+
+#endif
+
+#ifdef MANYLINUX_2_17 /* std::make_exception_ptr and std::uncaught_exceptions */
 
 void construct(struct exception_ptr*, void*) __asm__("_ZNSt15__exception_ptr13exception_ptrC1EPv");
 void construct(struct exception_ptr* self, void* object) {
