@@ -1,0 +1,59 @@
+"""Building from the user's own tree, or with patches. fmt stands for any source bundle."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.packages import tree
+
+PATCH = """\
+--- /dev/null
++++ b/include/fmt/patched/new.h
+@@ -0,0 +1 @@
++// new
+--- a/LICENSE
++++ b/LICENSE
+@@ -1 +1,2 @@
++Patched.
+ {first}
+"""
+
+
+def files(bazel, setting):
+    lines = bazel("query", "kind(file, deps(@rt_fmt//:fmt, 2))", setting).stdout.splitlines()
+    return {line.partition(":")[2] for line in lines if line.startswith("@rt_fmt")}
+
+
+def test_new_and_removed_files_of_an_own_tree_are_seen(bazel, tmp_path):
+    own = shutil.copytree(tree("fmt"), tmp_path / "fmt")
+    (own / "include/BUILD.bazel").write_text("fail('an upstream BUILD file was read')\n")
+    setting = f"--repo_env=RULES_TORCH_SOURCE_FMT={own}"
+    before = files(bazel, setting)
+    (own / "include/fmt/os.h").rename(own / "include/fmt/mine.h")
+    assert files(bazel, setting) == before - {"include/fmt/os.h"} | {"include/fmt/mine.h"}
+    assert "include/fmt/os.h" in before
+
+
+def test_patches_apply_and_leave_the_store_alone(bazel, tmp_path):
+    licence = (tree("fmt") / "LICENSE").read_text()
+    (tmp_path / "01.patch").write_text(PATCH.format(first=licence.splitlines()[0]))
+    setting = f"--repo_env=RULES_TORCH_PATCHES_FMT={tmp_path}"
+    assert "include/fmt/patched/new.h" in files(bazel, setting)
+    base = bazel("info", "output_base").stdout.strip()
+    assert Path(base, "external/rt_fmt/LICENSE").read_text() == f"Patched.\n{licence}"
+    assert (tree("fmt") / "LICENSE").read_text() == licence
+
+
+@pytest.mark.parametrize(
+    ("version", "says"),
+    [("2.8.0a0\n", "is pytorch 2.8.0a0, but the overlay knows only 2.6"), (None, "has no version.txt")],
+)
+def test_a_tree_of_another_version_is_refused(bazel, tmp_path, version, says):
+    for entry in tree("pytorch").iterdir():
+        if entry.name != "version.txt":
+            (tmp_path / entry.name).symlink_to(entry)
+    if version:
+        (tmp_path / "version.txt").write_text(version)
+    setting = f"--repo_env=RULES_TORCH_SOURCE_PYTORCH={tmp_path}"
+    assert says in bazel.fails("query", "@rt_pytorch//:c10", setting)

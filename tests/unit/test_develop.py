@@ -1,0 +1,81 @@
+"""The parts of develop mode that need no build."""
+
+import subprocess
+
+import pytest
+
+from rules_torch import lock
+from rules_torch.bootstrap import habits
+from rules_torch.develop import edits, environment
+from rules_torch.errors import Error
+from rules_torch.fetch import local
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "flag"),
+    [
+        ("DEBUG", "1", "--config=debug"),
+        ("USE_CUDA", " OFF", "--config=cpu"),
+        ("NO_CUDA", "1", "--config=cpu"),
+        ("USE_DISTRIBUTED", "0", "--distributed=false"),
+        ("MAX_JOBS", "8", "--jobs=8"),
+        ("TORCH_CUDA_ARCH_LIST", "8.0;9.0", "--cuda_archs='8.0;9.0'"),
+    ],
+)
+def test_a_habit_names_its_flag_once(name, value, flag, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
+    for _ in range(2):
+        habits.mention_once({name: value, "HOME": "/"})
+    (line,) = capsys.readouterr().err.splitlines()
+    assert name in line
+    assert line.endswith(f"use {flag}.")
+
+
+def test_edited_files_stand_alone_until_there_are_too_many(tmp_path):
+    root, stamp = tmp_path / "tree", tmp_path / "stamp"
+    (root / "a").mkdir(parents=True)
+    (root / "old.cpp").touch()
+    assert edits.edited([root], stamp) == []
+    while (root / "old.cpp").stat().st_ctime_ns <= stamp.stat().st_mtime_ns:
+        (root / "old.cpp").touch()
+    (root / "a/new.cu").touch()
+    (root / "a/new.py").touch()
+    assert edits.edited([root], stamp) == ["a/new.cu", "old.cpp"]
+    for number in range(edits.MOST):
+        (root / f"{number}.cpp").touch()
+    assert edits.edited([root], stamp) == []
+    assert edits.edited([root], stamp) == []
+
+
+def test_no_environment_is_an_error(monkeypatch, tmp_path):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(Error, match="no environment is active"):
+        environment.find(None)
+    with pytest.raises(Error, match="python3 -m venv"):
+        environment.find(tmp_path)
+
+
+def test_a_checkout_is_laid_out_without_what_an_earlier_build_left(tmp_path):
+    source, repository = tmp_path / "source", tmp_path / "repository"
+    names = ["c10/BUILD.bazel", "c10/core/a.cpp", "torch/version.py", "torch/nn/new.py", "docs/x.md"]
+    for name in [*names, "torch/nn/__pycache__/new.pyc"]:
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).touch()
+    (source / ".gitignore").write_text("/torch/version.py\n__pycache__/\n")
+    subprocess.run(["git", "init", "-q", source], check=True)
+    subprocess.run(["git", "-C", source, "add", "."], check=True)
+
+    local.lay_out(lock.named("pytorch"), source, set(), repository)
+    links = sorted(str(p.relative_to(repository)) for p in repository.rglob("*") if p.is_symlink())
+    assert links == ["c10/core", "torch/nn"]
+
+
+def test_a_patch_cannot_reach_outside_the_source(tmp_path):
+    patch = tmp_path / "a.patch"
+    patch.write_text("--- a/../x\n+++ b/../x\n")
+    with pytest.raises(Error, match="outside the source"):
+        local.patched_files([patch])
+    patch.write_text("not a patch")
+    with pytest.raises(Error, match="not a unified diff"):
+        local.patched_files([patch])
