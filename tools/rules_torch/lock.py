@@ -70,7 +70,7 @@ def read(path: Path | str) -> Bundle:
     """Read and check a lock file."""
     path = Path(path)
     try:
-        return parse(path.stem, json.loads(path.read_text(encoding="utf-8")))
+        return parse(path.stem, json.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise Error(f"cannot read the lock {path}: {error.strerror}") from error
     except ValueError as error:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.fetch import conda, debian, files, prepare, pypi, source
+from rules_torch.fetch import conda, debian, files, prepare, pypi, source, transfer
 from rules_torch.fetch.transfer import UnavailableError
 from rules_torch.lock import Bundle, Package
 
@@ -49,6 +49,9 @@ def _fill_from_packages(bundle: Bundle, tree: Path) -> None:
             unpacked.mkdir()
             unpack(bundle.packages[index], file, unpacked)
             files.merge(unpacked, tree)
+    except KeyboardInterrupt:
+        transfer.INTERRUPTED.set()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
     if bundle.include or bundle.exclude:

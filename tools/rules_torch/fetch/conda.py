@@ -53,6 +53,11 @@ def _rattler() -> Any:
     """The running environment's py-rattler if it is loaded already, else the pinned one."""
     with _IMPORT_LOCK:
         if "rattler" not in sys.modules:
+            if sys.hexversion < 0x030A0000:
+                raise Error(
+                    f"{sys.executable} is Python {sys.version.split()[0]}, and downloading conda "
+                    "packages needs 3.10 or later. Put a newer python3 first on PATH."
+                )
             sys.path.insert(0, str(fetch.tree(lock.named("bootstrap"))))
         importlib.import_module("rattler.package_streaming")
         return sys.modules["rattler"]

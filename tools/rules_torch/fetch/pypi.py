@@ -54,6 +54,7 @@ def _pip_download(package: Package, destination: Path) -> None:
     result = subprocess.run(
         command + selection_flags(package),
         env={**os.environ, "TMPDIR": str(destination.parent), "PIP_REQUIRE_VIRTUALENV": "0"},
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -67,8 +68,9 @@ def _pip_download(package: Package, destination: Path) -> None:
 
 
 def _pip() -> list[str]:
-    if importlib.util.find_spec("pip"):
-        return [sys.executable, "-m", "pip"]
+    # By its path: this process may have found pip in a folder that a new one would not search.
+    if (spec := importlib.util.find_spec("pip")) and spec.origin:
+        return [sys.executable, os.path.dirname(spec.origin)]
     # Distributions move ensurepip's wheel out of the standard library.
     folders = [Path(os.__file__).parent / "ensurepip" / "_bundled"]
     folders += [Path("/usr/share/python-wheels"), *Path("/usr/share").glob("python3*-wheels")]

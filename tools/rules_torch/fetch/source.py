@@ -15,8 +15,15 @@ from rules_torch.lock import Bundle, Origin
 
 # Upstream's own Bazel files would split the tree into packages that the overlay cannot glob.
 BAZEL_FILES = frozenset(
-    ["BUILD", "BUILD.bazel", "MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"]
-    + ["WORKSPACE.bzlmod"]
+    {
+        "BUILD",
+        "BUILD.bazel",
+        "MODULE.bazel",
+        "REPO.bazel",
+        "WORKSPACE",
+        "WORKSPACE.bazel",
+        "WORKSPACE.bzlmod",
+    }
 )
 
 

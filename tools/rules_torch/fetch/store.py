@@ -29,6 +29,8 @@ def home() -> Path:
 
 def create(path: Path, fill: Callable[[Path], None]) -> None:
     """Make the folder `path` by calling `fill` on an empty one, unless another process has."""
+    if path.is_dir():
+        return
     with staging(f"{path.parent.name}-{path.name}") as staged:
         if not path.is_dir():
             fill(staged)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import base64
+import functools
 import http.client
+import ssl
 import sys
+import threading
 import time
 import urllib.error
 import urllib.parse
@@ -18,6 +21,10 @@ _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 3
 _PROGRESS_SECONDS = 3
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+
+# Ends the transfers of all threads. Only the main thread sees Ctrl-C.
+INTERRUPTED = threading.Event()
 
 
 class UnavailableError(Error):
@@ -43,13 +50,25 @@ def copy(url: str, destination: Path, size: int = 0) -> None:
 
 def announce(name: str, size: int) -> None:
     """Say that a download starts."""
-    sys.stderr.write(f"Downloading {name}" + (f" ({size / 1e6:.1f} MB)\n" if size else "\n"))
+    sys.stderr.write(f"Downloading {name}" + (f" ({size / 1e6:.0f} MB)\n" if size > 1e6 else "\n"))
 
 
 def without_credentials(url: str) -> str:
     """The URL as messages show it."""
     parts = urllib.parse.urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if "@" in url else url
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """A pinned Python looks for certificates where it was built, so name the host's."""
+    defaults = ssl.get_default_verify_paths()
+    if defaults.cafile or defaults.capath:
+        return ssl.create_default_context()
+    candidates = (*_CERTIFICATES, f"{sys.base_prefix}/ssl/cacert.pem")
+    return ssl.create_default_context(
+        cafile=next((c for c in candidates if Path(c).exists()), None)
+    )
 
 
 def _request(url: str) -> urllib.request.Request:
@@ -69,7 +88,7 @@ def _chunks(url: str, size: int) -> Iterator[bytes]:
     """Only reads happen here, so that a full disk is never taken for a failing server."""
     shown = without_credentials(url)
     try:
-        response = urllib.request.urlopen(_request(url), timeout=_TIMEOUT_SECONDS)
+        response = urllib.request.urlopen(_request(url), timeout=_TIMEOUT_SECONDS, context=_tls())
     except urllib.error.HTTPError as error:
         error.close()
         kind = _InterruptedError if error.code in _PASSING_STATUSES else UnavailableError
@@ -94,6 +113,8 @@ def _chunks(url: str, size: int) -> Iterator[bytes]:
 def _with_progress(chunks: Iterator[bytes], name: str, size: int) -> Iterator[bytes]:
     received, shown_at = 0, time.monotonic()
     for chunk in chunks:
+        if INTERRUPTED.is_set():
+            raise KeyboardInterrupt
         if not received:
             announce(name, size)
         received += len(chunk)

@@ -1,0 +1,51 @@
+"""A loopback HTTP server for files, which can misbehave on request."""
+
+import contextlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+class FileServer(ThreadingHTTPServer):
+    """Serves `files`, by path. Each of `faults` spoils one answer: "cut", "stall" or a status."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files, self.faults, self.requests, self.logins = {}, [], [], []
+        self.stalled, self.resume = threading.Event(), threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.resume.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, path = self.server, unquote(self.path[1:])
+        server.requests.append(path)
+        server.logins.append(self.headers["Authorization"])
+        if path not in server.files:
+            return self.send_error(404)
+        fault = server.faults.pop(0) if server.faults else None
+        if isinstance(fault, int):
+            return self.send_error(fault)
+        content = server.files[path]
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(content[: len(content) // 2])
+            if fault == "stall":
+                server.stalled.set()
+                server.resume.wait()
+            if fault != "cut":
+                self.wfile.write(content[len(content) // 2 :])
+
+    def log_message(self, *_):
+        pass
