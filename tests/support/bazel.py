@@ -11,12 +11,13 @@ from support import ROOT
 
 
 class Bazel:
-    """Bazel in one workspace. `startup` options and `env` apply to every call."""
+    """Bazel in one workspace. `prefix`, `startup` options and `env` apply to every call."""
 
     def __init__(self, workspace=ROOT, startup=(), env=None):
         self.workspace = Path(workspace)
         self.startup = list(startup)
         self.env = env or {}
+        self.prefix = []
 
     def __call__(self, *arguments, check=True, env=None, **kwargs):
         """Run a command. Returns the finished process, with its output as text."""
@@ -34,7 +35,7 @@ class Bazel:
     def command(self, *arguments):
         own = self.workspace / "tools" / "bazel"
         wrapper = own if own.is_file() else ROOT / "tools" / "bazel"
-        return [str(part) for part in (wrapper, *self.startup, *arguments)]
+        return [str(part) for part in (*self.prefix, wrapper, *self.startup, *arguments)]
 
     def fails(self, *arguments, **kwargs):
         """Run a command that must fail, and return its messages."""

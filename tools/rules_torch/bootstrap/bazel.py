@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from rules_torch import fetch, lock
-from rules_torch.bootstrap import bzlmod, disk_cache, habits
+from rules_torch.bootstrap import bzlmod, disk_cache, habits, recovery
 from rules_torch.errors import Error
 from rules_torch.fetch import files
 
@@ -17,7 +17,7 @@ _YEAR = 365 * 24 * 3600
 
 
 def main() -> None:
-    """Replace this process by Bazel."""
+    """Run Bazel with the arguments of this process, and exit as it does."""
     if sys.platform != "linux" or os.uname().machine != "x86_64":
         raise Error(
             f"this machine is {sys.platform} on {os.uname().machine}, and the pinned tools run on "
@@ -33,7 +33,10 @@ def main() -> None:
     os.environ["RULES_TORCH_BAZEL_ARGUMENTS"] = json.dumps(sys.argv[1:])
     # conda-forge's bin/bazel is a script that splits quoted arguments.
     program = str(prefix / "bin" / "bazel-real")
-    os.execv(program, [program, *_startup_options(prefix, sys.argv[1:]), *sys.argv[1:]])
+    command = [program, *_startup_options(prefix, sys.argv[1:]), *sys.argv[1:]]
+    if recovery.applies(sys.argv[1:]):
+        sys.exit(recovery.run(command))
+    os.execv(program, command)
 
 
 def _startup_options(prefix: Path, arguments: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import shlex
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from rules_torch import fetch, lock
@@ -19,7 +19,7 @@ _UNUSED = ("apple_support", "buildozer", "protobuf", "rules_java", "rules_proto"
 def is_requested(arguments: Sequence[str]) -> bool:
     """Whether a Bazel command line asks for the config."""
     own = list(takewhile(lambda argument: argument != "--", arguments))
-    return "--config=bzlmod" in own or ("--config", "bzlmod") in zip(own, own[1:])
+    return "--config=bzlmod" in own or ("--config", "bzlmod") in pairwise(own)
 
 
 def offline_rc() -> Path:

@@ -16,6 +16,7 @@ from rules_torch.bootstrap import ROOT, environment
 
 Command = list[str]
 _SCRIPTS = ["tools/bazel", "tools/command", "tools/test"]
+_OVERLAYS = ["bazel", "examples", "tests", "third_party", "toolchains"]
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,17 @@ def _program(bundle: str, path: str) -> str:
 def _ruff(options: Options) -> list[Command]:
     ruff = _program("pypi-dev", "scripts/ruff")
     return [
-        [ruff, "check", *(["--fix"] if options.fix else []), ".", *_SCRIPTS],
+        *([[ruff, "check", "--fix-only", ".", *_SCRIPTS]] if options.fix else []),
         [ruff, "format", *([] if options.fix else ["--check"]), ".", *_SCRIPTS],
+        [ruff, "check", ".", *_SCRIPTS],
     ]
 
 
 def _buildifier(options: Options) -> list[Command]:
     mode = ["-mode=fix", "-lint=fix"] if options.fix else ["-mode=check", "-lint=warn"]
-    return [[_program("buildifier", "bin/buildifier"), *mode, "-r", "."]]
+    # buildifier's own search misses files named like overlay.BUILD.
+    overlays = sorted(str(path) for top in _OVERLAYS for path in (ROOT / top).rglob("*.BUILD"))
+    return [[_program("buildifier", "bin/buildifier"), *mode, "-r", ".", *overlays]]
 
 
 def _mypy(options: Options) -> list[Command]:
