@@ -17,4 +17,14 @@ _COMMON = {
 
 cuda_binary = rule(doc = "A program, compiled as `cuda_library` compiles.", executable = True, **_COMMON)
 
-cuda_test = rule(doc = "A `cuda_binary` that is a test.", test = True, **_COMMON)
+_cuda_test = rule(test = True, **_COMMON)
+
+def cuda_test(name, exec_properties = {}, **kwargs):
+    """A `cuda_binary` that is a test. Under remote execution, it runs on a worker with a GPU.
+
+    Args:
+        name: The test's name.
+        exec_properties: Added to `{"test.gpu": "1"}`, which the compiles do not see.
+        **kwargs: As for `cuda_binary`.
+    """
+    _cuda_test(name = name, exec_properties = {"test.gpu": "1"} | exec_properties, **kwargs)

@@ -107,7 +107,9 @@ def _version_script(symbols: Iterable[Symbol]) -> str:
 
 def write_stub(library: Path, stub: Path, policy: str, tool_prefix: str) -> None:
     """Write a library with the same soname, and only the symbols that the policy allows."""
-    table = subprocess.check_output([f"{tool_prefix}readelf", "--dyn-syms", "-W", library], text=True)
+    table = subprocess.check_output(
+        [f"{tool_prefix}readelf", "--dyn-syms", "-W", library], text=True
+    )
     symbols = [symbol for symbol in exported(table) if is_allowed(symbol.version, policy)]
     with tempfile.TemporaryDirectory() as folder:
         source, script, code = (Path(folder, name) for name in ("stub.s", "stub.map", "stub.o"))
