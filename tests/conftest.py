@@ -40,3 +40,14 @@ def bazel_in(tmp_path_factory):
 def checkout(tmp_path):
     """A copy of this checkout, which a test may edit."""
     return copy_checkout(tmp_path / "checkout")
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, capsys):
+    """Local registries, and a workspace whose manifest is locked against them."""
+    from support.registries import World  # Slow to import, and few tests need it.
+
+    world = World(tmp_path, monkeypatch, capsys)
+    world.bump("--sync")
+    yield world
+    world.close()

@@ -27,7 +27,7 @@ class BuildError(Error):
 @dataclass(frozen=True)
 class Analysis:
     graph: rebuild.Graph
-    outputs: Sequence[Path]
+    outputs: Sequence[str]
     # Each source's file in the store, which never changes, or else its hash.
     sources: Mapping[str, Path | str]
 
@@ -69,7 +69,8 @@ class Builder:
             raise BuildError(f"bazel {command} failed:\n{said}")
         return result.stdout
 
-    def _output(self, name: str) -> Path:
+    def output(self, name: str) -> Path:
+        """A file that was built."""
         return next((self._output_base / "execroot").glob("*/bazel-out")).parent / name
 
     def analyze(self, target: str, flags: Sequence[str]) -> Analysis:
@@ -83,7 +84,7 @@ class Builder:
             root = self._output_base if name.startswith("external/") else self._workspace
             path = os.path.realpath(root / name)
             sources[name] = Path(path) if path.startswith(trees) else _digest(Path(path))
-        return Analysis(graph, [self._output(name) for name in wanted], sources)
+        return Analysis(graph, wanted, sources)
 
     def build(self, target: str, flags: Sequence[str]) -> set[str]:
         """Return the outputs of the commands that were not up to date. A cache may serve them."""
@@ -104,7 +105,7 @@ class Builder:
 
     def digests(self, actions: Collection[rebuild.Action]) -> dict[str, str]:
         names = (name for action in actions for name in action.outputs)
-        return {name: _digest(self._output(name)) for name in names}
+        return {name: _digest(self.output(name)) for name in names}
 
     def close(self) -> None:
         if self._output_base.exists():

@@ -34,7 +34,7 @@ def history(path: Path) -> Iterator[str]:
     if path.is_file():
         yield path.read_text(encoding="utf-8", errors="replace")
     try:
-        log = ("log", "--format=%H", "--diff-filter=d", "--max-count=100", "--", path.name)
+        log = ("log", "--format=%H", "--diff-filter=AM", "--max-count=100", "--", path.name)
         commits = run(path.parent, *log).split()
     except Error:  # Not a checkout.
         return

@@ -60,7 +60,7 @@ def run(plan: Plan, builder: Builder, switch: Callable[[bool], None], is_new: bo
             raise Error(
                 f"the build fails without the bump too. Repair it first.\n{error}"
             ) from None
-        trial.before = _wheel(plan.canary, old[plan.canary])
+        trial.before = _wheel(builder, plan.canary, old[plan.canary])
     built = builder.digests(_probes(old[plan.canary].graph.commands)) if old else {}
     switch(True)
     try:
@@ -69,7 +69,7 @@ def run(plan: Plan, builder: Builder, switch: Callable[[bool], None], is_new: bo
             builder.build(plan.canary, plan.flags)
         else:
             trial.rebuilds.append(_canary(plan, builder, old[plan.canary], canary, built))
-        trial.after = _wheel(plan.canary, canary)
+        trial.after = _wheel(builder, plan.canary, canary)
         if plan.product in old:
             trial.rebuilds.append(_product(plan, builder, old[plan.product], switch))
     except BuildError as error:
@@ -77,10 +77,10 @@ def run(plan: Plan, builder: Builder, switch: Callable[[bool], None], is_new: bo
     return trial
 
 
-def _wheel(target: str, analysis: Analysis) -> facts.Wheel:
-    if [path.suffix for path in analysis.outputs] != [".whl"]:
+def _wheel(builder: Builder, target: str, analysis: Analysis) -> facts.Wheel:
+    if [name[-4:] for name in analysis.outputs] != [".whl"]:
         raise Error(f"{target} does not build one wheel. Give --canary a `wheel` target.")
-    return facts.of_wheel(analysis.outputs[0])
+    return facts.of_wheel(builder.output(analysis.outputs[0]))
 
 
 def _probes(actions: Collection[rebuild.Action]) -> list[rebuild.Action]:

@@ -1,0 +1,107 @@
+"""The manifest, as people type it."""
+
+import pytest
+
+from rules_torch.bump import check
+from rules_torch.errors import Error
+from rules_torch.manifest.document import Document
+from rules_torch.manifest.model import Manifest
+from rules_torch.resolve import state, versions
+from rules_torch.resolve.debian import upstream_version
+from support import ROOT
+from support.registries import MANIFEST, RECIPES
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "recipes").mkdir()
+    (tmp_path / "recipes" / "all.toml").write_text(RECIPES)
+
+    def read(text, encoding="utf-8"):
+        return Manifest([Document(tmp_path / "manifest.toml", text.encode(encoding))])
+
+    return read
+
+
+def test_our_locks_agree_with_our_manifest():
+    ours = state.load(state.OUR_MANIFEST)
+    ours.manifest.check_rules(ours.package_names())
+    assert check.findings(ours, ROOT) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (MANIFEST.replace("\n", "\r\n"), "utf-8"),
+        (MANIFEST.replace("\n", "\r"), "utf-8"),
+        ("\ufeff" + MANIFEST, "utf-8"),
+        ("\ufeff" + MANIFEST.replace("\n", "\r\n"), "utf-16-le"),
+        (MANIFEST.upper(), "utf-8"),
+        (MANIFEST.replace("\n", " \t\n  ").replace('= "', '=\t" '), "utf-8"),
+        (
+            MANIFEST.replace('"sysroot-2.17"', "sysroot-2.17").replace("gcc-11 =", "gcc_11 ="),
+            "utf-8",
+        ),
+    ],
+    ids=["crlf", "cr", "bom", "utf-16", "capitals", "spaces", "unquoted"],
+)
+def test_variants_read_the_same_and_keep_their_form(read, text, encoding):
+    manifest = read(text, encoding)
+    assert manifest.wants == read(MANIFEST).wants
+    moved = manifest.with_version("cu121-cudnn", "9.2.0").with_version("sysroot-2.17", "2.18")
+    assert moved.wants["sysroot-2.17"].version == "2.18"
+    written = moved.layers[-1].to_bytes().decode(encoding)
+    expected = text.replace('"9.1.0"', '"9.2.0"').replace('" 9.1.0"', '"9.2.0"')
+    assert written == expected.replace('"2.17"', '"2.18"').replace('" 2.17"', '"2.18"')
+
+
+@pytest.mark.parametrize("number", ["12.10", "12.0", "12"])
+def test_a_number_is_read_as_typed(read, number):
+    assert read(MANIFEST.replace('"1.0"', number)).wants["tool"].version == number
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("tool =", "tol =", r"toml:6: unknown key 'tol'.*Did you mean tool\?"),
+        ("cudnn =", "cudn =", r"toml:12: unknown key 'cudn'. Did you mean cudnn\?"),
+        ("[versions]", "[version]", r"toml:2: unknown key 'version'. Did you mean versions\?"),
+        ('"9.1.0"', "9.1.0", r'toml:12: .*in quotes: "9.1.0"'),
+        ('"9.1.0"', '">=9"', "toml:12: '>=9' is no version"),
+        ('"9.1.0"', "true", "toml:12: cudnn must be a text"),
+        ("cublas =", "CUDNN =", "toml:12: 'cudnn' is given twice"),
+        ("cublas =", "cudnn =", "toml:12: not valid TOML"),
+        ('gcc = "gcc-11"', 'gcc = "gcc-12"', "toml:9: 'gcc-12' is no GCC"),
+        ("cu121", "cu129", "--add-cuda 12.9"),
+        ("[cuda", '[ban]\ntool = "why"\n[cuda', "toml:9: a ban reads"),
+        ("[cuda", '[hold]\ntool = ""\n[cuda', "toml:9: tool must be a text"),
+        ("[cuda", '[requirements]\na = [\n"--pre",\n]\n[cuda', "toml:9: '--pre' is no requirement"),
+        ("[cuda", '[requirements]\na = ["@a"]\n[cuda', "includes itself"),
+    ],
+)
+def test_a_mistake_is_an_error_with_its_line(read, old, new, message):
+    with pytest.raises(Error, match=message):
+        read(MANIFEST.replace(old, new))
+
+
+def test_a_hold_that_names_nothing_is_an_error(read):
+    with pytest.raises(Error, match=r"toml:14: unknown key 'cudnn'. Did you mean cu121-cudnn"):
+        read(MANIFEST + '[hold]\ncudnn = "why"\n').check_rules([])
+
+
+def test_versions_sort_as_numbers():
+    ordered = ["1.9", "1.10rc1", "1.10", "1.10.post1", "1.10.1", "2"]
+    assert sorted(ordered[::-1], key=versions.key) == ordered
+    assert [versions.in_series(v, "12.1") for v in ("12.1", "12.1.5", "12.10")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("debian", "upstream"),
+    [("1:2.6.0+dfsg-7", "2.6.0"), ("11.1.1+ds1-2", "11.1.1"), ("0.0~git1.ab-1", "0.0~git1.ab")],
+)
+def test_debian_versions_lose_their_packaging(debian, upstream):
+    assert upstream_version(debian) == upstream
