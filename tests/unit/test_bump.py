@@ -87,7 +87,7 @@ def test_holds_and_bans_stop_a_move_and_show_in_the_list(world):
     rows = {
         line.split()[0]: " ".join(line.split()[1:]) for line in world.bump("--list").splitlines()
     }
-    assert rows["cu121-cublas"] == "12.1.3 12.1.3 12.4.5 held: slow"
+    assert rows["cu121-cublas"] == "12.1.3 12.1.3 12.1.4 held: slow"
     assert rows["cu121-cudnn"].startswith(
         "9.1.0 9.2.0 9.11.0 9.10.0 is banned: hangs; 9.11.0 needs"
     )
@@ -131,6 +131,11 @@ def test_an_unreachable_registry_changes_nothing(world, name):
     with pytest.raises(Error, match="Check the network"):
         world.bump(name)
     assert world.files() == before
+
+
+def test_a_dead_index_fails_the_list_but_leaves_the_rest_in_it(world):
+    world.close()
+    assert "tool" in world.bump("--list", status=1)
 
 
 def test_a_failed_write_is_undone(world, monkeypatch):

@@ -84,6 +84,16 @@ def test_a_mistake_is_an_error_with_its_line(read, old, new, message):
         read(MANIFEST.replace(old, new))
 
 
+def test_a_pasted_space_is_a_space(read):
+    assert read(MANIFEST.replace(" ", "\u00a0")).wants == read(MANIFEST).wants
+
+
+def test_an_empty_manifest_is_refused(tmp_path):
+    (tmp_path / "manifest.toml").touch()
+    with pytest.raises(Error, match="wants nothing"):
+        state.load(tmp_path / "manifest.toml")
+
+
 def test_a_hold_that_names_nothing_is_an_error(read):
     with pytest.raises(Error, match=r"toml:14: unknown key 'cudnn'. Did you mean cu121-cudnn"):
         read(MANIFEST + '[hold]\ncudnn = "why"\n').check_rules([])

@@ -155,6 +155,22 @@ def _branch(
     return int(not outcome.passed)
 
 
+def _outdated(
+    options: argparse.Namespace, workspace: Path, current: State, entries: Sequence[str]
+) -> int:
+    registries = Registries()
+    repository = Repository(workspace, current) if options.propose else None
+    found, failures = outdated.rows(current, registries, entries)
+    for failure in failures:
+        print(failure, file=sys.stderr)
+    if not repository:
+        print(outdated.table(found) if found or failures else "Nothing is outdated.")
+        return int(bool(failures))
+    with branch.bench(repository) as bench:
+        proposer = Proposer(repository, options.remote, lambda b: bench.test(b, _plan(options)))
+        return proposer.run(current, found, registries, options.limit) or int(bool(failures))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
@@ -177,10 +193,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("a VERSION is for moving. Give only the NAME here")
     if options.check:
         return _check(before, workspace)
-    if options.list:
-        found = outdated.rows(before, registries, entries)
-        print(outdated.table(found) if found else "Nothing is outdated.")
-        return 0
+    if options.list or options.propose:
+        return _outdated(options, workspace, before, entries)
     if options.verify_origins:
         return _verify_origins(_bundles(before, entries, options.config))
     if options.vendor:
@@ -191,14 +205,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"{len(files)} files, {size:.0f} MB. Build from them with RULES_TORCH_MIRROR={folder}"
         )
         return 0
-    if options.propose:
-        found, repository = (
-            outdated.rows(before, registries, entries),
-            Repository(workspace, before),
-        )
-        with branch.bench(repository) as bench:
-            proposer = Proposer(repository, options.remote, lambda b: bench.test(b, _plan(options)))
-            return proposer.run(before, found, registries, options.limit)
     checkout = Repository(workspace, before) if options.branch else None
     if options.sync:
         after = move.sync(before, registries)

@@ -90,7 +90,7 @@ def _release_pins(number: str, wants: dict[str, Want], registries: Registries) -
         requirement.name: specifier.version.removesuffix(".*")
         for requirement in map(Requirement, metadata.get_all("Requires-Dist", []))
         for specifier in requirement.specifier
-        if specifier.operator == "=="
+        if specifier.operator in ("==", ">=")
     }
     return {
         part: listed[w.recipe.project] for part, w in wants.items() if w.recipe.project in listed
@@ -127,7 +127,7 @@ def _with_release(
 
 def limits(toolkit: Path) -> tuple[list[str], int]:
     """The architectures that a toolkit's nvcc accepts, and the newest GCC that its headers do."""
-    command = [toolkit / "bin" / "nvcc", "--help"]
+    command = [str(toolkit / "bin" / "nvcc"), "--help"]
     text = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     allowed = " ".join(re.findall(r"Allowed values for this option:([^.]*)", text))
     codes = {(int(a), b, suffix) for a, b, suffix in re.findall(r"'sm_(\d+)(\d)([a-z]?)'", allowed)}

@@ -45,17 +45,17 @@ class Builder:
     def __init__(self, workspace: Path, scratch: Path) -> None:
         self._workspace, self._scratch = workspace, scratch
         own = workspace / "tools" / "rules_torch"
-        self._wrapper = (workspace if own.is_dir() else ROOT) / "tools" / "bazel"
+        wrapper = (workspace if own.is_dir() else ROOT) / "tools" / "bazel"
         overrides = [f"--override_{kind}=rules_torch={ROOT}" for kind in ("repository", "module")]
         # In a clone, a relative path to rules_torch would lead nowhere.
         self._flags = [] if own.is_dir() else overrides
         self._output_base = scratch / "output_base"
+        self._startup = [str(wrapper), f"--output_base={self._output_base}"]
 
     def _run(self, command: str, *arguments: str) -> str:
-        startup = [str(self._wrapper), f"--output_base={self._output_base}"]
         flags = [*self._flags, "--color=no", "--curses=no", "--noshow_progress"]
         result = subprocess.run(
-            [*startup, command, *flags, *arguments],
+            [*self._startup, command, *flags, *arguments],
             cwd=self._workspace,
             capture_output=True,
             encoding="utf-8",
@@ -109,7 +109,7 @@ class Builder:
 
     def close(self) -> None:
         if self._output_base.exists():
-            command = [self._wrapper, f"--output_base={self._output_base}", "clean", "--expunge"]
+            command = [*self._startup, "clean", "--expunge"]
             subprocess.run(command, cwd=self._workspace, capture_output=True, check=False)
 
 

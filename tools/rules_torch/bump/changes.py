@@ -43,9 +43,10 @@ def between(before: State, after: State) -> list[Change]:
 
 
 def _pins(bundle: str, item: Lock | None) -> dict[str, Pin]:
+    entries: dict[str, Lock]
     if item and "origins" in item:
         size = max((origin.get("size", 0) for origin in item["origins"]), default=0)
-        entries = {bundle: item | {"size": size}}
+        entries = {bundle: {**item, "size": size}}
     else:
         entries = locks.packages(item)
     return {

@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rules_torch.bump import targets
+from rules_torch.errors import Error
+from rules_torch.manifest import cuda
 from rules_torch.manifest.model import Want
 from rules_torch.resolve import agreement, locks, versions
 from rules_torch.resolve.registries import Registries
@@ -23,16 +25,28 @@ class Row:
     note: str
 
 
-def rows(state: State, registries: Registries, entries: Collection[str] = ()) -> list[Row]:
-    """A row for each entry, and each direct requirement of a set, that has a newer release."""
+def rows(
+    state: State, registries: Registries, entries: Collection[str] = ()
+) -> tuple[list[Row], list[str]]:
+    """A row for each entry, and each direct requirement of a set, that has a newer release.
+
+    Also returns the failures: one registry that is down does not hide the news of the others.
+    """
     found: dict[tuple[str, str], Row] = {}
+    failures: dict[str, str] = {}
     for entry, wants in state.manifest.entries().items():
-        if not entries or entry in entries:
+        kinds = {want.recipe.kind for want in wants}
+        if (entries and entry not in entries) or kinds & failures.keys():
+            continue
+        try:
             one = [_entry(state, registries, wants)] if wants[0].version else []
             for row in one or _requirements(state, registries, wants[0]):
                 if row.latest != row.locked or row.note:
                     found[row.name, row.locked] = row
-    return sorted(found.values(), key=lambda row: row.name)
+        except Error as error:
+            kind = kinds.pop() if len(kinds) == 1 else entry
+            failures[kind] = f"error: {kind} dependencies are left out: {error}"
+    return sorted(found.values(), key=lambda row: row.name), list(failures.values())
 
 
 def _releases(offered: Sequence[str], locked: str) -> list[str]:
@@ -44,6 +58,9 @@ def _releases(offered: Sequence[str], locked: str) -> list[str]:
 def _entry(state: State, registries: Registries, wants: Sequence[Want]) -> Row:
     manifest, name, locked = state.manifest, wants[0].entry, wants[0].version
     offered = targets.available(registries, wants)
+    series = wants[0].recipe.series
+    if cuda.config_of(name) or f"-{series}" in name:  # Another series would be another entry.
+        offered = [version for version in offered if versions.in_series(version, series)]
     newer = _releases(offered, locked)
     latest = newer[-1] if newer else locked
     if why := manifest.hold(name):

@@ -17,6 +17,7 @@ from tomlkit.items import Float, Integer
 from rules_torch.errors import Error
 
 _BOM = "\ufeff"
+_ODD_SPACES = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")  # Pasted from a web page.
 _NUMBERS = re.compile(r"=\s*(\d+(?:\.\w+){2,})\s*(?:#.*)?$")
 
 
@@ -103,7 +104,7 @@ class Document:
             raise Error(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
         self._bom = _BOM if text.startswith(_BOM) else ""
         self._newline = next((end for end in ("\r\n", "\r") if end in text), "\n")
-        self._text = re.sub("\r\n?", "\n", text.removeprefix(_BOM))
+        self._text = re.sub("\r\n?", "\n", _ODD_SPACES.sub(" ", text.removeprefix(_BOM)))
         try:
             self.root = Node(self, (), tomlkit.parse(self._text))
             self.root.value.unwrap()  # Some clashes of keys show only now.
@@ -165,7 +166,8 @@ class Document:
                 table[key] = tomlkit.string(value, literal=True) if literal else value
             else:
                 if key not in table:
-                    table[key] = tomlkit.table(is_super_table=depth < len(keys) - 1)
+                    only_tables = depth < len(keys) - 1 or isinstance(value, dict)
+                    table[key] = tomlkit.table(is_super_table=only_tables)
                 table = table[key]
         return Document(self.path, self._encode(copy.as_string()))
 

@@ -89,7 +89,8 @@ def parse(node: Node) -> Recipe:
     if kind not in _KEYS:
         raise (kind_node or node).error(f"{node.name} needs a kind: {', '.join(_KEYS)}.")
     entries = node.children((*_COMMON, *_AGREEMENT, *_KEYS[kind]))
-    values = {key: _value(key, entry) for key, entry in entries.items()} | {"kind": kind}
+    values = {key: _value(key, entry) for key, entry in entries.items()}
+    values["kind"] = kind
     for key in _REQUIRED[kind]:
         if not values.get(key):
             raise node.error(f"{node.name} is of kind {kind}, and so needs `{key}`.")

@@ -44,6 +44,8 @@ def load(path: Path, base: Path | None = None) -> State:
     layers = [Document.read(base)] if base else []
     layers.append(Document(path, b"") if base and not path.exists() else Document.read(path))
     manifest = Manifest(layers)
+    if not manifest.wants:  # Locking it would remove every lock.
+        raise Error(f"{path} wants nothing. Restore it from version control.")
     files = {
         file.stem: file
         for layer in layers
