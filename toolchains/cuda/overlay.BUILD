@@ -15,7 +15,7 @@ PROGRAMS = glob([
     "nvvm/bin/*",
 ])
 
-exports_files(PROGRAMS)
+exports_files(PROGRAMS + ["bin/crt/link.stub"])
 
 cuda_toolkit(
     name = "toolkit",

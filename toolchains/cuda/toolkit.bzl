@@ -29,7 +29,8 @@ def _cuda_toolkit_impl(ctx):
         stub_headers = depset(ctx.files.stub_headers),
         version = ctx.attr.version,
     )
-    return [toolkit, platform_common.ToolchainInfo(cuda = toolkit)]
+    files = depset(ctx.files.programs + ctx.files.nvvm + ctx.files.link_files, transitive = [toolkit.headers])
+    return [DefaultInfo(files = files), toolkit, platform_common.ToolchainInfo(cuda = toolkit)]
 
 cuda_toolkit = rule(
     implementation = _cuda_toolkit_impl,
