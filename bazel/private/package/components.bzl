@@ -94,7 +94,14 @@ def license_names(files):
     return {file.path: file.basename if distinct else path_in_repository(file) for file in files}
 
 def downloads(pin):
-    """Returns the name, version, hash and package URL of each download that a lock holds."""
+    """Returns the name, version, hash and package URL of each download that a lock holds.
+
+    Args:
+        pin: A value of PINS.
+
+    Returns:
+        A list of dicts.
+    """
     if not pin.packages:
         purl = "pkg:generic/%s@%s" % (pin.name, pin.version.replace("+", "%2B"))
         return [{"name": pin.name, "purl": purl, "sha256": pin.sha256, "version": pin.version}] if pin.sha256 else []
@@ -115,6 +122,6 @@ def describe_component(component):
     plain = ["conda", "license", "linkage", "markers", "name", "requirement", "static_symbols", "version", "wheel_dir"]
     return {field: getattr(component, field) for field in plain} | {
         "libraries": [file.path for file in component.libraries],
-        "licenses": license_names(component.licenses),
+        "license_files": license_names(component.licenses),
         "pins": downloads(component.pin),
     }

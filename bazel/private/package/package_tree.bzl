@@ -79,7 +79,7 @@ def _package_tree_impl(ctx):
         linked = linked,
         metadata = {key: getattr(ctx.attr, key) for key in _METADATA_ATTRS} | {
             "description": ctx.file.description.path if ctx.file.description else None,
-            "licenses": license_names(ctx.files.license_files),
+            "license_files": license_names(ctx.files.license_files),
             "local_version": ".".join(variant_words(variant)),
             "public_version": _version(ctx, variant),
         },

@@ -32,7 +32,7 @@ def parts(tmp_path):
             Component(
                 name,
                 "1",
-                licenses={str(tmp_path / "LICENSE"): "LICENSE"},
+                license_files={str(tmp_path / "LICENSE"): "LICENSE"},
                 linkage=linkage,
                 libraries=(file,),
                 requirement=f"vendor-{name}==1",

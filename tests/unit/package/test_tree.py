@@ -75,7 +75,7 @@ def test_templates():
 
     assert render(text) == "1.0+cpu None  [] 0 False a@b.c @x@"
     assert render(text, **cuda).startswith("1.0+cpu '12.1' 8.0;9.0+PTX ['8.0', '9.0+PTX'] 0")
-    with pytest.raises(Error, match="@VERSOIN@, which has no value. Did you mean VERSION"):
+    with pytest.raises(Error, match=r"@VERSOIN@, which has no value\. Did you mean VERSION"):
         render("@VERSOIN@")
 
 

@@ -86,7 +86,7 @@ class Component:
     name: str
     version: str
     license: str = ""
-    licenses: dict[str, str] = field(default_factory=dict)  # A file, and its name in the package.
+    license_files: dict[str, str] = field(default_factory=dict)  # Each with its name in a package.
     pins: tuple[Pin, ...] = ()
     linkage: str = "static"
     libraries: tuple[Path, ...] = ()
@@ -106,7 +106,7 @@ class Metadata:
     summary: str = ""
     description: Path | None = None
     license: str = ""
-    licenses: dict[str, str] = field(default_factory=dict)
+    license_files: dict[str, str] = field(default_factory=dict)
     homepage: str = ""
     author: str = ""
     classifiers: tuple[str, ...] = ()

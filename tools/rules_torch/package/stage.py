@@ -145,11 +145,11 @@ def licenses(description: Description) -> list[Entry]:
     """The licence files of the package and of all that it contains, relative to their folder."""
 
     def of(component: Component) -> Iterator[Entry]:
-        for source, name in component.licenses.items():
+        for source, name in component.license_files.items():
             path = f"third_party/{component.name}/{name}"
             yield Entry(path, Path(source), origin=component.name)
 
-    own = description.metadata.licenses.items()
+    own = description.metadata.license_files.items()
     return entries.merge(
         [
             *(Entry(name, Path(source), origin=description.label) for source, name in own),
