@@ -62,7 +62,7 @@ def test_mkl_shares_the_one_openmp_runtime(python, imports):
 
 
 def test_an_openmp_runtime_that_is_already_loaded_is_the_only_one(python):
-    other = tree("libgomp") / "lib/libgomp.so.1"
+    other = tree("libgomp") / "lib/libgomp.so"
     maps = run(python, "-c", f"import ctypes; ctypes.CDLL('{other}'); import canary; {MAPS}")
     assert loaded(maps, "libgomp") == [str(other.resolve())]
 

@@ -21,7 +21,9 @@ def _static_libraries(tree):
         linked = target[LinkedFromInfo]
         name = files[target.label].basename.partition(".")[0].removeprefix("lib")
         for linker_input in linked.linker_inputs.to_list():
-            flags[tuple(linker_input.user_link_flags)] = None
+            # Flags that name files of the build mean nothing outside it.
+            if not linker_input.additional_inputs:
+                flags[tuple(linker_input.user_link_flags)] = None
             for library in linker_input.libraries:
                 objects = library.pic_objects or library.objects
                 if objects and (library.alwayslink or linker_input.owner in linked.direct_deps):

@@ -95,7 +95,8 @@ def _static_targets(main: str, libraries: Libraries, prefix: str) -> Iterator[st
     items = [
         *("-Wl,--whole-archive", *paths(libraries.whole), "-Wl,--no-whole-archive"),
         *("-Wl,--start-group", *paths(libraries.on_demand), "-Wl,--end-group"),
-        *paths(libraries.external),
+        # A vendor's libraries may call each other without naming each other, as MKL's do.
+        *("-Wl,--push-state,--no-as-needed", *paths(libraries.external), "-Wl,--pop-state"),
         *libraries.link_flags,
     ]
     yield f'_{main}_import({main} INTERFACE INTERFACE_LINK_LIBRARIES "{";".join(items)}")'
