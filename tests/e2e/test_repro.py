@@ -13,7 +13,7 @@ genrule(name = "library", srcs = ["time.h"], outs = ["library.txt"], cmd = "cat 
 
 
 def repro(workspace, *arguments):
-    command = [workspace / "tools/command", "repro", *arguments]
+    command = [ROOT / "tools/command", "repro", *arguments]
     return subprocess.run(command, cwd=workspace, capture_output=True, text=True)
 
 
@@ -25,6 +25,10 @@ def test_a_planted_clock_is_found_where_it_starts(checkout):
     assert "first: Genrule of //planted:header wrote a different" in result.stdout, result.stderr
     assert "also:" not in result.stdout
     assert "+#define BUILT_AT" in result.stdout
+
+
+def test_the_command_runs_under_bazel(bazel):
+    assert "name a target" in bazel.fails("run", "//tools:repro")
 
 
 @pytest.mark.full

@@ -54,11 +54,9 @@ def _copy_workspace(destination: Path) -> Path:
 
 
 def _build(
-    setting: Setting, scratch: Path, arguments: Sequence[str], in_place: bool, stack: ExitStack
+    setting: Setting, folder: Path, workspace: Path, arguments: Sequence[str], stack: ExitStack
 ) -> Build:
-    folder = scratch / setting.folder
-    folder.mkdir(parents=True)
-    workspace = invoke.workspace() if in_place else _copy_workspace(folder / "workspace")
+    folder.mkdir(parents=True, exist_ok=True)
     startup, log = [f"--output_base={folder / 'output'}"], folder / "execution.log"
     options = {"cwd": workspace, "env": os.environ | setting.environment, "umask": setting.umask}
     flags = [*_NO_CACHE, "--symlink_prefix=/", f"--execution_log_compact_file={log}"]
@@ -119,7 +117,16 @@ def main() -> int:
     arguments = [*invoke.run_flags(), *arguments]
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-"))).resolve()
-        builds = [_build(each, scratch, arguments, options.in_place, stack) for each in _SETTINGS]
+        folders = [scratch / setting.folder for setting in _SETTINGS]
+        # Both copies are taken now, so that an edit during the first build is in neither.
+        workspaces = [
+            invoke.workspace() if options.in_place else _copy_workspace(folder / "workspace")
+            for folder in folders
+        ]
+        builds = [
+            _build(setting, folder, workspace, arguments, stack)
+            for setting, folder, workspace in zip(_SETTINGS, folders, workspaces, strict=True)
+        ]
         if not builds[0].outputs:
             raise errors.Error(f"{' '.join(arguments)} builds no file, so nothing was compared")
         return _report(*builds)
