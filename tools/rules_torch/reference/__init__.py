@@ -1,0 +1,1 @@
+"""Writes the reference pages from the docstrings of the rules."""
