@@ -12,6 +12,9 @@ from typing import Any
 from unittest.mock import MagicMock
 
 
+_IGNORED = ("aspect", "config", "repository_rule", "select", "transition")
+
+
 @dataclass(frozen=True, eq=False)
 class Declared:
     """A call of `rule`, `provider` or one of `attr`'s functions."""
@@ -43,7 +46,7 @@ class Loader:
         """Return a file's globals."""
         if path not in self._loaded:
             scope: dict[str, Any] = {name: partial(_declare, name) for name in ("provider", "rule")}
-            scope |= {name: MagicMock() for name in ("aspect", "config", "select", "transition")}
+            scope |= {name: MagicMock() for name in _IGNORED}
             scope |= {"attr": _Attr(), "Label": str, "struct": SimpleNamespace}
             scope["load"] = partial(self._import, path, scope)
             exec(compile(path.read_text(encoding="utf-8"), path, "exec"), scope)
