@@ -26,6 +26,14 @@ BUMPS = [
     ("mkl", ["2025.3.0", "2024.2.2"], "mkl-.*"),
 ]
 
+WORKSPACE = f"""
+local_repository(name = "rules_torch", path = "{ROOT}")
+load("@rules_torch//bazel:repositories.bzl", "rules_torch_dependencies")
+rules_torch_dependencies(locks = "third_party/locks")
+load("@rules_torch_pins//:setup.bzl", "rules_torch_setup")
+rules_torch_setup()
+"""
+
 # Brings the namespace's loopback up, and makes sure that there is no route out.
 ISOLATED = """
 import fcntl, os, socket, struct, sys
@@ -39,14 +47,18 @@ def run(folder, *command):
     return subprocess.check_output(command, cwd=folder, text=True).strip()
 
 
-def test_real_bumps_pass_the_canary_as_predicted_and_go_back(checkout):
-    run(checkout, "git", "init", "--quiet", "--initial-branch=main")
-    run(checkout, "git", "config", "user.name", "test")
-    run(checkout, "git", "config", "user.email", "test@example.invalid")
-    run(checkout, "git", "add", "--all")
-    run(checkout, "git", "commit", "--quiet", "--message=Start")
+def start_repository(folder):
+    run(folder, "git", "init", "--quiet", "--initial-branch=main")
+    run(folder, "git", "config", "user.name", "test")
+    run(folder, "git", "config", "user.email", "test@example.invalid")
+    run(folder, "git", "add", "--all")
+    run(folder, "git", "commit", "--quiet", "--message=Start")
     if (ROOT / "user.bazelrc").exists():
-        shutil.copy(ROOT / "user.bazelrc", checkout)
+        shutil.copy(ROOT / "user.bazelrc", folder)
+
+
+def test_real_bumps_pass_the_canary_as_predicted_and_go_back(checkout):
+    start_repository(checkout)
     before = state.load(checkout / "third_party" / "manifest.toml")
     repository, wheels = branch.Repository(checkout, before), []
     with branch.bench(repository) as bench:
@@ -75,6 +87,28 @@ def test_real_bumps_pass_the_canary_as_predicted_and_go_back(checkout):
             run(checkout, "git", "checkout", "--quiet", "--force", "main")
     assert len(wheels) == 4 and len({old for old, _ in wheels}) == 1
     assert wheels[0] == wheels[-1]
+
+
+def test_another_workspace_bumps_through_bazel_and_builds_with_its_own_lock(tmp_path, bazel_in):
+    (tmp_path / "third_party" / "locks").mkdir(parents=True)
+    (tmp_path / "third_party" / "locks" / ".gitkeep").touch()
+    (tmp_path / "WORKSPACE").write_text(WORKSPACE)
+    rc = (ROOT / "bazel" / "rules_torch.bazelrc").read_text()
+    (tmp_path / ".bazelrc").write_text(
+        f"{rc}common --noenable_bzlmod\ntry-import %workspace%/user.bazelrc\n"
+    )
+    start_repository(tmp_path)
+    bazel, bump = bazel_in(tmp_path), ("run", "@rules_torch//tools:bump", "--")
+    product = "--product=@rules_torch//examples/canary:archive"
+    text = bazel(*bump, "libgomp==14.2.0", "--branch", "--exact", product).stdout
+    print(text)
+    assert re.search(r":wheel` \| \d+ \| ([1-9]\d*) \| \1 \|", text)
+    assert re.search(r":archive` \| \d+ \| [1-9]\d* \| not built \|", text)
+    assert run(tmp_path, "git", "diff", "--name-only", "main", "bump/libgomp").split() == [
+        "third_party/locks/libgomp.json",
+        "third_party/manifest.toml",
+    ]
+    assert "-> 4.12.2" in bazel(*bump, "pypi-generators:typing-extensions==4.12.2").stdout
 
 
 def test_the_canary_builds_from_a_vendored_folder_with_no_network(checkout, tmp_path):
