@@ -76,4 +76,6 @@ def test_a_workspace_gets_the_rules_and_configs(mode, origin, release, bazel_in,
         with zipfile.ZipFile(wheel) as files:
             (metadata,) = (name for name in files.namelist() if name.endswith("/METADATA"))
             lines = files.read(metadata).decode().splitlines()
-        assert [line for line in lines if "Requires-Dist" in line] == ["Requires-Dist: torch==2.6.0"]
+        assert [line for line in lines if "Requires-Dist" in line] == [
+            "Requires-Dist: torch==2.6.0"
+        ]

@@ -84,7 +84,9 @@ def wine(tmp_path_factory):
 def windows_python(tmp_path_factory):
     """The pinned Python, with the DLLs of its standard library where it finds them."""
     home = tmp_path_factory.mktemp("python") / "python"
-    shutil.copytree(tree("python-3.13-windows"), home, ignore=shutil.ignore_patterns("*.pdb", "api-*", "ucrt*"))
+    shutil.copytree(
+        tree("python-3.13-windows"), home, ignore=shutil.ignore_patterns("*.pdb", "api-*", "ucrt*")
+    )
     shutil.copytree(home / "Library/bin", home / "DLLs", dirs_exist_ok=True)
     return home / "python.exe"
 
@@ -99,7 +101,7 @@ def test_windows_pip_installs_the_wheel_with_the_real_mkl(wheels, wine, windows_
     python = tmp_path / "env/Scripts/python.exe"
 
     wine(python, *install, "--no-deps", wheels["windows"])
-    with pytest.raises(AssertionError, match="pip install .mkl=="):
+    with pytest.raises(AssertionError, match='pip install "mkl=='):
         wine(python, "-c", "import canary")
 
     wine(python, *install, wheels["windows"])
@@ -117,7 +119,9 @@ def test_a_windows_program_runs_with_only_the_archives_dlls(bazel, wine, tmp_pat
     (tmp_path / "main.cc").write_text(PROGRAM)
     compiler = tree("gcc-14-windows") / "bin/x86_64-w64-mingw32-g++"
     program = top / "lib/user.exe"
-    run(compiler, tmp_path / "main.cc", f"-I{top}/include", top / "lib/libcanary.dll", "-o", program)
+    run(
+        compiler, tmp_path / "main.cc", f"-I{top}/include", top / "lib/libcanary.dll", "-o", program
+    )
     assert wine(program) == "23"
 
 

@@ -11,11 +11,12 @@ FLAGS = ["--config=cu121", "--cuda_archs=8.0;9.0"]
 SAMPLE = pytest.param("@rt_pytorch//:sample_kernels", marks=pytest.mark.full)
 
 
-
 def cuobjdump(*arguments):
     programs = fetch.tree(lock.named("cu121-toolkit")) / "bin"
     command = [programs / "cuobjdump", *arguments]
-    return subprocess.run(command, env={"PATH": str(programs)}, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, env={"PATH": str(programs)}, capture_output=True, text=True
+    ).stdout
 
 
 def machine_code(files):
@@ -54,7 +55,7 @@ def test_gpu_code_over_2_gib_still_links_and_runs(bazel_in, checkout):
         '.section .nv_fatbin,"a"\n.fill 550000000,4,1\n.section .note.GNU-stack,"",@progbits\n'
     )
     (folder / "main.c").write_text(
-        'static volatile int zeroed, set = 7;\nint main() { return zeroed + set - "\\7"[zeroed]; }\n'
+        'static volatile int zero, set = 7;\nint main() { return zero + set - "\\7"[zero]; }\n'
     )
     (folder / "BUILD.bazel").write_text(
         'load("//bazel:defs.bzl", "cpp_binary")\n'

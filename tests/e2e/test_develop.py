@@ -50,7 +50,9 @@ def test_edit_rebuild_run_and_uninstall(project):
     assert run(project.python, "-c", SUM) == "3.0\n"
     assert str(project.root) in project.pip("list", "--editable")
     assert "0 files changed" in project.develop()
-    assert {path for path in set(project.root.rglob("*")) - before if "tools" not in path.parts} == set()
+    assert {
+        path for path in set(project.root.rglob("*")) - before if "tools" not in path.parts
+    } == set()
 
     project.edit("python/canary/__init__.py", "__all__ = [", "EDITED = 1\n__all__ = [")
     assert run(project.python, "-c", "import canary; print(canary.EDITED)") == "1\n"
@@ -86,7 +88,9 @@ def test_gdb_stops_in_a_file_chosen_for_debugging(project):
 def test_clangd_reads_cpp_and_cuda_files(project, tmp_path):
     commands = tmp_path / "compile_commands.json"
     project.develop("--config=cu121", "--config=sm90", f"--compile-commands={commands}")
-    files = {os.path.basename(entry["file"]): entry["file"] for entry in json.loads(commands.read_text())}
+    files = {
+        os.path.basename(entry["file"]): entry["file"] for entry in json.loads(commands.read_text())
+    }
     clangd = shutil.which("clangd") or pytest.skip("clangd is not installed")
     for name in ("convolution.cpp", "sum_of_squares.cu"):
         check = [f"--check={files[name]}", "--check-lines=1", f"--compile-commands-dir={tmp_path}"]
@@ -114,8 +118,12 @@ def test_after_random_edits_the_incremental_result_is_a_clean_builds(checkout, b
     flags = ["--config=cu121", "--config=sm90", "--mkl=off", "--cudnn=off", "--nccl=off"]
     edits = {
         "source": lambda n: _append(source / "device.cpp", f"int edit() {{ return {n}; }}\n"),
-        "header": lambda n: _append(source / "device.h", f"[[gnu::used]] inline int in_header = {n};\n"),
-        "kernel": lambda n: _append(source / "sum_of_squares.cu", f"__global__ void k(int* p) {{ *p = {n}; }}\n"),
+        "header": lambda n: _append(
+            source / "device.h", f"[[gnu::used]] inline int in_header = {n};\n"
+        ),
+        "kernel": lambda n: _append(
+            source / "sum_of_squares.cu", f"__global__ void k(int* p) {{ *p = {n}; }}\n"
+        ),
         "flag": lambda n: flags.append("--copt=-O1"),
         "deleted file": lambda n: (source / "extra.cpp").unlink(),
         "old timestamp": lambda n: _backdated(source / "parallel_sum.cpp", n),

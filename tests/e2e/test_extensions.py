@@ -24,7 +24,9 @@ def python(tmp_path_factory):
 def test_the_example_gives_right_values_and_gradients(bazel, python, tmp_path):
     wheel = built(bazel, tmp_path, "//examples/extension:wheel")
     assert canary.requirements(wheel) == ["torch==2.6.0"]
-    assert not [name for name in zipfile.ZipFile(wheel).namelist() if re.search("libc10|libtorch", name)]
+    assert not [
+        name for name in zipfile.ZipFile(wheel).namelist() if re.search("libc10|libtorch", name)
+    ]
     consumers.pip_install(python, "--no-index", wheel)
     assert run(python, "-m", "swish").count("forward and backward match") >= 2
 
@@ -37,7 +39,9 @@ def test_a_cuda_build_holds_exactly_its_torchs_architectures(bazel, tmp_path):
 
 
 def test_torchvisions_own_operator_tests_pass(bazel, python, tmp_path):
-    consumers.pip_install(python, "--no-index", built(bazel, tmp_path, "//examples/torchvision:wheel"))
+    consumers.pip_install(
+        python, "--no-index", built(bazel, tmp_path, "//examples/torchvision:wheel")
+    )
     tests = shutil.copytree(tree("torchvision") / "test", tmp_path / "test")
     chosen = ["test_ops.py", "-q", "-k", "not cuda and not mps and not compile and not opcheck"]
     assert re.search(r"\d{3,} passed", run(python, "-m", "pytest", *chosen, cwd=tests))

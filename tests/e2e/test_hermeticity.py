@@ -18,7 +18,9 @@ def bare_machine():
     """Flags under which an action sees only its inputs, glibc and the shell that nvcc calls."""
     folders = ["/lib64", "/lib/x86_64-linux-gnu", "/usr/lib64"]
     files = [Path(folder, name) for folder in folders for name in GLIBC] + [Path("/bin/sh")]
-    mounts = [f"--sandbox_add_mount_pair={file.resolve()}:{file}" for file in files if file.exists()]
+    mounts = [
+        f"--sandbox_add_mount_pair={file.resolve()}:{file}" for file in files if file.exists()
+    ]
     return ["--spawn_strategy=linux-sandbox", "--experimental_use_hermetic_linux_sandbox", *mounts]
 
 

@@ -30,7 +30,9 @@ def pairs(row):
 
 def pairwise():
     """Few rows, in which every value meets every value of each other flag."""
-    rows = [dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())]
+    rows = [
+        dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())
+    ]
     missing = set().union(*map(pairs, rows))
     while missing:
         best = max(rows, key=lambda row: len(pairs(row) & missing))
@@ -83,7 +85,11 @@ def static_cudnn(tmp_path_factory):
     }
     for name, source in members.items():
         code = top.parent / f"{name}.o"
-        subprocess.run([binutil("gcc"), "-fPIC", "-xc", "-c", "-", "-o", code], input=source.encode(), check=True)
+        subprocess.run(
+            [binutil("gcc"), "-fPIC", "-xc", "-c", "-", "-o", code],
+            input=source.encode(),
+            check=True,
+        )
         run(binutil("ar"), "qcD", top / "lib" / f"libcudnn_{name}_static.a", code)
 
     def plain(member):

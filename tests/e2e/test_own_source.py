@@ -34,6 +34,9 @@ def test_new_and_removed_files_of_an_own_tree_are_seen(bazel, tmp_path):
     assert files(bazel, setting) == before - {"include/fmt/os.h"} | {"include/fmt/mine.h"}
     assert "include/fmt/os.h" in before
 
+    moved = own.rename(tmp_path / "moved")
+    assert "include/fmt/mine.h" in files(bazel, f"--repo_env=RULES_TORCH_SOURCE_FMT={moved}")
+
 
 def test_patches_apply_and_leave_the_store_alone(bazel, tmp_path):
     licence = (tree("fmt") / "LICENSE").read_text()
@@ -47,7 +50,10 @@ def test_patches_apply_and_leave_the_store_alone(bazel, tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "says"),
-    [("2.8.0a0\n", "is pytorch 2.8.0a0, but the overlay knows only 2.6"), (None, "has no version.txt")],
+    [
+        ("2.8.0a0\n", "is pytorch 2.8.0a0, but the overlay knows only 2.6"),
+        (None, "has no version.txt"),
+    ],
 )
 def test_a_tree_of_another_version_is_refused(bazel, tmp_path, version, says):
     for entry in tree("pytorch").iterdir():

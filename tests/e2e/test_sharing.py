@@ -15,7 +15,9 @@ SAMPLE = "//third_party/pytorch:sample"
 TARGETS = [CANARY, pytest.param(SAMPLE, marks=pytest.mark.full)]
 COMPILES = {"Compile", "CudaDevice", "CudaFrontEnd", "CudaHost"}
 CUDA = ["--config=cu121", "--config=sm90"]
-USES_CUDA = re.compile(r":(all_reduce|convolution|kernel|matrix_product|sample_(cuda_host|kernels))")
+USES_CUDA = re.compile(
+    r":(all_reduce|convolution|kernel|matrix_product|sample_(cuda_host|kernels))"
+)
 
 
 @pytest.fixture(scope="module")

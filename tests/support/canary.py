@@ -35,7 +35,11 @@ def install(wheel, folder, python="3.12"):
     for requirement in map(Requirement, requirements(wheel)):
         if requirement.marker.evaluate():
             source = tree(_bundle_of(requirement))
-            target = folder if requirement.name == "mkl" else folder / f"lib/python{python}/site-packages"
+            target = (
+                folder
+                if requirement.name == "mkl"
+                else folder / f"lib/python{python}/site-packages"
+            )
             for library in source.glob("**/lib/*.so*"):
                 link = target / library.relative_to(source)
                 link.parent.mkdir(parents=True, exist_ok=True)

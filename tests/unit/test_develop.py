@@ -58,7 +58,13 @@ def test_no_environment_is_an_error(monkeypatch, tmp_path):
 
 def test_a_checkout_is_laid_out_without_what_an_earlier_build_left(tmp_path):
     source, repository = tmp_path / "source", tmp_path / "repository"
-    names = ["c10/BUILD.bazel", "c10/core/a.cpp", "torch/version.py", "torch/nn/new.py", "docs/x.md"]
+    names = [
+        "c10/BUILD.bazel",
+        "c10/core/a.cpp",
+        "torch/version.py",
+        "torch/nn/new.py",
+        "docs/x.md",
+    ]
     for name in [*names, "torch/nn/__pycache__/new.pyc"]:
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).touch()

@@ -101,7 +101,7 @@ def test_a_hold_that_names_nothing_is_an_error(read):
 
 def test_versions_sort_as_numbers():
     ordered = ["1.9", "1.10rc1", "1.10", "1.10.post1", "1.10.1", "2"]
-    assert sorted(ordered[::-1], key=versions.key) == ordered
+    assert sorted(set(ordered), key=versions.key) == ordered
     assert [versions.in_series(v, "12.1") for v in ("12.1", "12.1.5", "12.10")] == [
         True,
         True,

@@ -72,7 +72,9 @@ def test_module_ids_are_identifiers_that_tell_files_of_one_name_apart():
 
 def test_stubs_of_two_architectures_become_equal_unless_their_kernels_differ():
     def stub(folder, number, kernel):
-        text = f'#include "U.fatbin.c"\n# 1 "{folder}/stub.c"\nf(__T{number}, {kernel}, __T{number})'
+        text = (
+            f'#include "U.fatbin.c"\n# 1 "{folder}/stub.c"\nf(__T{number}, {kernel}, __T{number})'
+        )
         return device.portable_stub(text, folder, "a.cu")
 
     assert stub("sm_80.tmp", 12, "k") == stub("sm_90.tmp", 345, "k")

@@ -76,6 +76,9 @@ prebuilt_library(
     )
     for name, symbols in [
         ("component", []),
-        ("static_component", ["cuda(Malloc|Free|LaunchKernel|GetDevice)"]),
+        (
+            "static_component",
+            ["cuda(Malloc|Free|LaunchKernel|GetDevice)"],
+        ),
     ]
 ]

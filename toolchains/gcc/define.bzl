@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 load("@rules_torch_pins//:pins.bzl", "pinned")
-load("//bazel/flags:values.bzl", "DEFAULT_GCC", "MANYLINUX", "by_cuda", "CUDA")
+load("//bazel/flags:values.bzl", "CUDA", "DEFAULT_GCC", "MANYLINUX", "by_cuda")
 load("//bazel/platforms:table.bzl", "PLATFORMS", "by_platform")
 load(":cc_config.bzl", "cc_config")
 load(":toolchain.bzl", "GCC_TOOLCHAIN", "gcc_toolchain")

@@ -6,9 +6,15 @@ package(default_visibility = ["//visibility:public"])
 
 TRIPLE = PIN.facts["triple"]
 
-LIB = "lib/gcc/%s/%s/" % (TRIPLE, PIN.version)
+LIB = "lib/gcc/%s/%s/" % (
+    TRIPLE,
+    PIN.version,
+)
 
-LIBEXEC = "libexec/gcc/%s/%s/" % (TRIPLE, PIN.version)
+LIBEXEC = "libexec/gcc/%s/%s/" % (
+    TRIPLE,
+    PIN.version,
+)
 
 gcc_installation(
     name = "installation",

@@ -11,6 +11,12 @@ def toolkit_of(ctx):
     """Returns the CudaToolkitInfo of a rule that asks for CUDA_TOOLCHAIN."""
     return ctx.toolchains[CUDA_TOOLCHAIN].cuda
 
+def tool_runtime(ctx):
+    """Returns the `files` and `env` that give NVIDIA's programs a C++ runtime other than the host's."""
+    runtime = gcc_of(ctx).installation.runtime
+    files = [runtime["libgcc_s.so.1"], runtime["libstdc++.so.6"]]
+    return struct(env = {"LD_LIBRARY_PATH": files[0].dirname}, files = files)
+
 def nvcc_flags(ctx, codes):
     """Returns the flags that name the host compiler and the code to generate."""
     return ["-ccbin", gcc_of(ctx).driver.path] + [
@@ -32,8 +38,8 @@ def run_nvcc(ctx, arguments, inputs, **kwargs):
     ctx.actions.run(
         executable = toolkit.programs["nvcc"],
         arguments = arguments,
-        inputs = depset(toolkit.driver_files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
-        env = gcc.env,
+        inputs = depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
+        env = gcc.env | tool_runtime(ctx).env,
         toolchain = None,
         **kwargs
     )
@@ -66,9 +72,9 @@ def plan(ctx, folder, codes, flags, phases):
         ctx,
         ctx.attr._plan,
         [arguments],
-        depset(toolkit.driver_files, transitive = [gcc.compile_files]),
+        depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [gcc.compile_files]),
         files,
         "CudaPlan",
-        env = gcc.env,
+        env = gcc.env | tool_runtime(ctx).env,
     )
     return files

@@ -13,7 +13,7 @@ load("//bazel/private/cc:compile.bzl", "describe")
 load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
-load(":nvcc.bzl", "plan", "toolkit_of")
+load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
 
 PHASE_ATTRS = {
     "_" + name: attr.label(default = "//tools/rules_torch/nvcc:" + name, cfg = "exec")
@@ -59,10 +59,10 @@ def _device(ctx, job, unit, name, architecture, plans):
         ctx,
         ctx.attr._device,
         [ctx.actions.args().add_all([plans[1], name, source, ptx, cubin, stub])],
-        [plans[1], source] + toolkit_of(ctx).device_files,
+        [plans[1], source] + toolkit_of(ctx).device_files + tool_runtime(ctx).files,
         [ptx, cubin, stub],
         "CudaDevice",
-        env = {"PWD": "/proc/self/cwd"},
+        env = {"PWD": "/proc/self/cwd"} | tool_runtime(ctx).env,
         progress_message = "Compiling %s for %s" % (describe(unit), code_of("sm", architecture)),
         resource_set = memory(ctx.attr.memory_mb),
     )
@@ -80,9 +80,10 @@ def _host(ctx, job, unit, name, device_stub, plans):
         ctx,
         ctx.attr._host,
         [ctx.actions.args().add_all([plans[1], name, source, code])],
-        [plans[1], source, toolkit.programs["cudafe++"]],
+        [plans[1], source, toolkit.programs["cudafe++"]] + tool_runtime(ctx).files,
         [code],
         "CudaFrontEnd",
+        env = tool_runtime(ctx).env,
         progress_message = "Separating the host code of " + describe(unit),
         resource_set = memory(ctx.attr.memory_mb),
     )
@@ -119,9 +120,10 @@ def _fatbin(ctx, job, unit, name, images, host, plan_file):
         ctx,
         ctx.attr._fatbin,
         [arguments],
-        inputs + installation.host_libraries,
+        inputs + installation.host_libraries + tool_runtime(ctx).files,
         [output],
         "CudaFatbin",
+        env = tool_runtime(ctx).env,
         progress_message = "Packing the GPU code of " + describe(unit),
     )
     return [output] if job.rdc else [host, output]

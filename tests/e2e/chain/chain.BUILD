@@ -19,8 +19,8 @@ step(
 step(
     name = "last",
     srcs = [
-        ":gated",
         ":first",
+        ":gated",
     ],
 )
 

@@ -32,7 +32,9 @@ def facts_of(torch: Path) -> dict[str, Any]:
     codes = _CODES.search(binding)
     # pybind11 3 names its ABI in a way that does not depend on the compiler.
     abi = _PYBIND11.search(binding)
-    settings = zip(("COMPILER_TYPE", "STDLIB", "BUILD_ABI"), abi.groups() if abi else (), strict=False)
+    settings = zip(
+        ("COMPILER_TYPE", "STDLIB", "BUILD_ABI"), abi.groups() if abi else (), strict=False
+    )
     return {
         "archs": _archs(codes[1].decode().split()) if codes else "",
         "cuda": cuda[1] if cuda else "",
@@ -44,9 +46,9 @@ def facts_of(torch: Path) -> dict[str, Any]:
 def check(locked: Mapping[str, Any], actual: Mapping[str, Any]) -> None:
     """Refuse facts that the wheel contradicts."""
     wrong = [
-        f"{name} is {json.dumps(locked.get(name))} in the lock, and {json.dumps(value)} in the wheel"
-        for name, value in actual.items()
-        if locked.get(name) != value
+        f"{name} is {json.dumps(locked.get(name))} in the lock, and {json.dumps(real)} in the wheel"
+        for name, real in actual.items()
+        if locked.get(name) != real
     ]
     if wrong:
         raise Error(f"{'; '.join(wrong)}. Correct the facts in this torch's recipe, and sync.")

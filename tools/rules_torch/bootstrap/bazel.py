@@ -11,7 +11,7 @@ from pathlib import Path
 from rules_torch import fetch, lock
 from rules_torch.bootstrap import bzlmod, disk_cache, habits, recovery
 from rules_torch.errors import Error
-from rules_torch.fetch import files
+from rules_torch.fetch import files, listings
 
 _YEAR = 365 * 24 * 3600
 
@@ -25,6 +25,7 @@ def main() -> None:
         )
     prefix = fetch.tree(lock.named("bazel"))
     disk_cache.trim_if_due()
+    listings.forget_broken()
     habits.mention_once(os.environ)
     os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
     os.environ["BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN"] = "1"

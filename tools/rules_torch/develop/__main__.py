@@ -36,7 +36,9 @@ def main() -> None:
     workspace = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
     target = environment.find(args.prefix)
     if other := [f for f in flags if f.startswith("--python=") and f[9:] != target.version]:
-        raise errors.Error(f"{target.interpreter} is Python {target.version}. Leave out {other[0]}.")
+        raise errors.Error(
+            f"{target.interpreter} is Python {target.version}. Leave out {other[0]}."
+        )
     flags.append(f"--python={target.version}")
 
     source = args.source or os.environ.get("RULES_TORCH_SOURCE_PYTORCH")

@@ -1,5 +1,6 @@
 """Writes compile_commands.json, with a command for each source file that clangd understands."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -11,7 +12,15 @@ from rules_torch.develop import build
 from rules_torch.errors import Error
 
 # Clang lacks these, or they only serve the cache.
-_DROPPED = ("-B", "-E", "-fdebug-prefix-map", "-ffile-prefix-map", "--param", "-pipe", "-mno-avx256")
+_DROPPED = (
+    "-B",
+    "-E",
+    "-fdebug-prefix-map",
+    "-ffile-prefix-map",
+    "--param",
+    "-pipe",
+    "-mno-avx256",
+)
 _DROPPED += ("-fno-canonical-system-headers", "-fno-working-directory", "-no-canonical-prefixes")
 
 
@@ -28,7 +37,7 @@ def _cuda_flags(plan: Path, execroot: Path) -> list[str]:
     lines = plan.read_text(encoding="utf-8").splitlines()
     include = next(line[2:] for line in lines if line.startswith("-I") and "/targets/" in line)
     toolkit = execroot / include.partition("/targets/")[0]
-    own = [f"-D{line}" for before, line in zip(lines, lines[1:], strict=False) if before == "-D"]
+    own = [f"-D{line}" for before, line in itertools.pairwise(lines) if before == "-D"]
     # Clang takes a folder for CUDA when it has bin, include and libdevice.
     root = toolkit / "targets" / "x86_64-linux"
     return ["-xcuda", f"--cuda-path={root}", "-Wno-unknown-cuda-version", "-nocudalib", *own]

@@ -18,5 +18,7 @@ def write_gdbinit(workspace: Path, execroot: Path) -> Path:
         if not link.is_symlink():
             link.symlink_to(repository)
     script = state / "gdbinit"
-    script.write_text("".join(f'directory "{folder}"\n' for folder in [*generated, links, workspace]))
+    script.write_text(
+        "".join(f'directory "{folder}"\n' for folder in [*generated, links, workspace])
+    )
     return script

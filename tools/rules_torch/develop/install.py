@@ -69,7 +69,9 @@ def items(description: Description, sources: Sequence[Path]) -> dict[str, Item]:
     return found
 
 
-def _install_metadata(description: Description, environment: Environment, with_requirements: bool) -> None:
+def _install_metadata(
+    description: Description, environment: Environment, with_requirements: bool
+) -> None:
     python = "cp" + description.variant.python.replace(".", "")
     name = metadata.folder(description.metadata).removesuffix(".dist-info")
     with tempfile.TemporaryDirectory() as folder:

@@ -10,7 +10,7 @@ if not __package__:  # Run by its path, as repository rules do.
     sys.path[0] = str(Path(__file__).resolve().parents[2])
 
 from rules_torch import errors, fetch, lock
-from rules_torch.fetch import local
+from rules_torch.fetch import listings, local
 
 
 def main() -> None:
@@ -32,8 +32,9 @@ def main() -> None:
         local.check_tree(bundle, arguments.source)
     patched = local.patched_files(arguments.patch)
     source = arguments.source or fetch.tree(bundle)
-    for folder in local.lay_out(bundle, source, patched, Path.cwd()):
-        print(folder)
+    listed = local.lay_out(bundle, source, patched, Path.cwd())
+    listings.record(Path.cwd(), listed)
+    print(*listed, sep="\n")
 
 
 if __name__ == "__main__":

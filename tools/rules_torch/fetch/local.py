@@ -47,7 +47,15 @@ def _ignored(tree: Path) -> set[str]:
     """What git ignores, such as the generated files that an earlier setup.py left in the tree."""
     if not (tree / ".git").exists():
         return set()
-    command = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ]
     try:
         listing = subprocess.check_output(command, cwd=tree, text=True)
     except (OSError, subprocess.CalledProcessError) as error:
@@ -68,13 +76,17 @@ def _hidden(bundle: Bundle, tree: Path) -> Iterator[str]:
                 folders.remove(name)
                 yield str(path)
         for name in names:
-            if name in BAZEL_FILES or str(below / name) in ignored or not selected(str(below / name)):
+            if (
+                name in BAZEL_FILES
+                or str(below / name) in ignored
+                or not selected(str(below / name))
+            ):
                 yield str(below / name)
 
 
 def _leads(folder: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
     """Whether a folder can hold a match of the pattern."""
-    for name, wanted in zip(folder, pattern):
+    for name, wanted in zip(folder, pattern, strict=False):
         if "*" in wanted or name != wanted:
             return "*" in wanted
     return len(folder) < len(pattern)
@@ -95,7 +107,7 @@ def patched_files(patches: Iterable[Path]) -> set[str]:
 
 
 def lay_out(bundle: Bundle, tree: Path, patched: set[str], destination: Path) -> list[Path]:
-    """Fill `destination` with links, and copies of `patched`. Return the folders that were listed."""
+    """Fill `destination` with links, and copies of `patched`. Return the listed folders."""
     hidden = set(_hidden(bundle, tree))
     opened = {str(parent) for name in hidden | patched for parent in PurePosixPath(name).parents}
     listed = []

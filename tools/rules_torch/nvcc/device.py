@@ -30,7 +30,9 @@ def portable_stub(stub: str, scratch: str, name: str) -> str:
     """
     numbers: dict[str, int] = {}
     stub = _TEMPORARY.sub(lambda match: f"__T{numbers.setdefault(match[0], len(numbers))}", stub)
-    stub, count = _FATBIN_INCLUDE.subn(_FATBIN_DECLARATION.format(symbol=wrapper_symbol(name)), stub)
+    stub, count = _FATBIN_INCLUDE.subn(
+        _FATBIN_DECLARATION.format(symbol=wrapper_symbol(name)), stub
+    )
     if count != 1:
         raise Error(
             f"the stub that cicc wrote for {name} includes {count} fatbins, and one is expected. "

@@ -34,7 +34,9 @@ def main() -> None:
     args = parser.parse_args()
 
     with scratch_folder(args.output, args.name) as scratch:
-        run_phase(args.plan, "fatbinary", {"name": args.name, "scratch": scratch, **dict(args.image)})
+        run_phase(
+            args.plan, "fatbinary", {"name": args.name, "scratch": scratch, **dict(args.image)}
+        )
         source = Path(scratch, "fatbin.s")
         source.write_text(
             _ASSEMBLY.format(

@@ -138,7 +138,7 @@ def main() -> None:
         [f"{args.toolkit}/bin/nvcc", "--dryrun", *args.flags, *files],
         capture_output=True,
         text=True,
-        env={"PATH": os.environ["PATH"]},
+        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PATH")},
         check=False,
     )
     if result.returncode:

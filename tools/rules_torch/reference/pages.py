@@ -16,7 +16,9 @@ _ARGUMENT = re.compile(r"^    (\*{0,2}\w+): (.*(?:\n        .*)*)", re.MULTILINE
 
 def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     def line(cells: Iterable[str]) -> str:
-        return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |\n"
+        return (
+            "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |\n"
+        )
 
     titles = list(header)
     return line(titles) + "|---" * len(titles) + "|\n" + "".join(map(line, rows))
@@ -32,7 +34,12 @@ def _attributes(attributes: dict[str, Declared]) -> Iterator[list[str]]:
         if not name.startswith("_"):
             default = _literal(options["default"]) if "default" in options else ""
             kind = attribute.kind.replace("_", " ")
-            yield [f"`{name}`", kind, "required" if options.get("mandatory") else default, options["doc"]]
+            yield [
+                f"`{name}`",
+                kind,
+                "required" if options.get("mandatory") else default,
+                options["doc"],
+            ]
 
 
 def _arguments(function: Callable[..., Any], text: str) -> Iterator[list[str]]:
@@ -40,7 +47,11 @@ def _arguments(function: Callable[..., Any], text: str) -> Iterator[list[str]]:
     for name, meaning in _ARGUMENT.findall(text):
         default = parameters[name.lstrip("*")].default
         required = "" if name.startswith("*") else "required"
-        yield [f"`{name}`", required if default is inspect.Parameter.empty else _literal(default), meaning]
+        yield [
+            f"`{name}`",
+            required if default is inspect.Parameter.empty else _literal(default),
+            meaning,
+        ]
 
 
 def _body(symbol: Any) -> tuple[str, str]:
@@ -70,6 +81,8 @@ def render(root: Path) -> dict[str, str]:
         for name, symbol in _exports(root, file).items():
             text, table = _body(symbol)
             load = f'```starlark\nload("@rules_torch//bazel:{file}", "{name}")\n```'
-            pages[f"{name}.md"] = _NOTICE + "\n\n".join([f"# {name}", load, text, table]).rstrip() + "\n"
+            pages[f"{name}.md"] = (
+                _NOTICE + "\n\n".join([f"# {name}", load, text, table]).rstrip() + "\n"
+            )
             index.append([f"[`{name}`]({name}.md)", text.partition("\n\n")[0]])
     return pages | {"README.md": f"{_NOTICE}# Reference\n\n{_table(['Name', 'What it is'], index)}"}

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import MagicMock
 
-
 _IGNORED = ("aspect", "config", "repository_rule", "select", "transition")
 
 
@@ -53,7 +52,9 @@ class Loader:
             self._loaded[path] = scope
         return self._loaded[path]
 
-    def _import(self, path: Path, scope: dict[str, Any], label: str, *names: str, **renamed: str) -> None:
+    def _import(
+        self, path: Path, scope: dict[str, Any], label: str, *names: str, **renamed: str
+    ) -> None:
         symbols = {name: name for name in names} | renamed
         if label.startswith("@"):
             scope |= {local: MagicMock() for local in symbols}
