@@ -12,7 +12,7 @@ def _pins_impl(ctx):
             ", ".join(folders),
         ))
     folder = folders[0] if folders else ""
-    pinned_repositories(read_locks(ctx, ctx.path(Label("@@//:MODULE.bazel")).dirname, folder))
+    pinned_repositories(read_locks(ctx, ctx.path(Label("@@//:MODULE.bazel")).dirname, folder))  # buildifier: disable=canonical-repository
     pins_hub(name = "rules_torch_pins", locks = folder)
     return ctx.extension_metadata(reproducible = True)
 

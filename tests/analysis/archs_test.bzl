@@ -3,7 +3,7 @@
 load("@bazel_skylib//lib:unittest.bzl", "asserts")
 load("//bazel/flags:archs.bzl", "parse_archs", "torch_list")
 load("//bazel/flags:values.bzl", "CUDA")
-load("//bazel/private/cuda:target_archs.bzl", "target_codes")
+load("//bazel/private/cuda:target_archs.bzl", "target_codes")  # buildifier: disable=bzl-visibility
 load(":helpers.bzl", "function_test")
 
 # Both are read with CUDA 12.1.

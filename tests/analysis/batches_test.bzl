@@ -1,8 +1,8 @@
 """Batches, and the flags that key a compile."""
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts")
-load("//bazel/private/cc:batches.bzl", "partition")
-load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
+load("//bazel/private/cc:batches.bzl", "partition")  # buildifier: disable=bzl-visibility
+load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")  # buildifier: disable=bzl-visibility
 load(":helpers.bzl", "function_test")
 
 def _partition(env):

@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "asserts")
 load("//bazel/flags:values.bzl", "ARCH_CONFIGS")
-load("//bazel/private/extension:official.bzl", "settings_for_torch")
+load("//bazel/private/extension:official.bzl", "settings_for_torch")  # buildifier: disable=bzl-visibility
 load(":helpers.bzl", "function_test")
 
 def _settings(**flags):

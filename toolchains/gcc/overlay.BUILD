@@ -28,7 +28,7 @@ gcc_installation(
     ]),
     host_libraries = glob(
         [
-            "lib/libz.so.1",
+            "lib/libz.so.1",  # buildifier: disable=constant-glob
             "lib/libzstd.so.1",
         ],
         allow_empty = True,

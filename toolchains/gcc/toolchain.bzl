@@ -1,6 +1,6 @@
 """The pinned GCC, with the flags and input files of each kind of action."""
 
-load("//bazel/private:providers.bzl", "VariantInfo")
+load("//bazel/private:providers.bzl", "VariantInfo")  # buildifier: disable=bzl-visibility
 load(":formats.bzl", "FORMATS")
 load(":installation.bzl", "GccInstallationInfo")
 

@@ -1,5 +1,5 @@
 load("@rules_torch//bazel:defs.bzl", "cpp_library")
-load("@rules_torch//bazel/private/python:interpreter.bzl", "interpreter")
+load("@rules_torch//bazel/private/python:interpreter.bzl", "interpreter")  # buildifier: disable=bzl-visibility
 load(":pin.bzl", "PIN")
 
 package(default_visibility = ["//visibility:public"])

@@ -74,7 +74,7 @@ def _overlay(ctx, overlay):
     if not overlay:
         return Label(":default.BUILD")
     if overlay.startswith("//"):
-        return Label("@@" + overlay)
+        return Label("@@" + overlay)  # buildifier: disable=canonical-repository
     path = rules_torch_root(ctx).get_child(overlay, "overlay.BUILD")
     if not path.exists:
         fail("The lock of %s names the overlay %r, but %s does not exist. Name a folder of rules_torch, or a file of your workspace as //package:file." % (ctx.attr.bundle, overlay, path))

@@ -20,8 +20,10 @@ _DROPPED = (
     "--param",
     "-pipe",
     "-mno-avx256",
+    "-fno-canonical-system-headers",
+    "-fno-working-directory",
+    "-no-canonical-prefixes",
 )
-_DROPPED += ("-fno-canonical-system-headers", "-fno-working-directory", "-no-canonical-prefixes")
 
 
 def _toolchain_flags(driver: Path, execroot: Path) -> list[str]:

@@ -94,7 +94,7 @@ def _leads(folder: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
 
 def patched_files(patches: Iterable[Path]) -> set[str]:
     """The paths that patches name."""
-    names = set()
+    names: set[str] = set()
     for patch in patches:
         found = _PATCHED.findall(patch.read_text(encoding="utf-8", errors="replace"))
         if not found:
