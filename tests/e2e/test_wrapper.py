@@ -60,10 +60,18 @@ def test_report_names_the_flag_behind_a_miss(other, salt, tmp_path, capsys):
     assert report([f"{tmp_path}/b", *options]) == 1
     said = capsys.readouterr().out
     assert "0 from a cache (0%), 2 executed" in said
-    assert f"{salt[-12:]}!'\n      1 actions, such as bazel-out/k8-fastbuild/bin/first.txt" in said
+    assert f"{salt[-12:]}!'\n      1 actions, such as Step first.txt" in said
     assert "follows from another action's new output" in said
     assert (tmp_path / "b.svg").read_text().count("<rect") == 2
     assert report([f"{tmp_path}/c", "--min-hits=100"]) == 0
+
+
+def test_cache_hit_is_placed_in_the_build_that_took_it(other, salt):
+    other("build", "first", salt)
+    other("clean")
+    hit, executed = other.spawns("second", salt)
+    assert hit.cached
+    assert hit.start + hit.duration == pytest.approx(executed.start, abs=1e-3)
 
 
 @pytest.mark.skipif(not shutil.which("bazelisk"), reason="bazelisk is not on PATH")

@@ -88,10 +88,11 @@ def ancestors(pid):
 
 def without_host_tools():
     """A command prefix under which the host's compilers, Pythons and headers are gone."""
-    patterns = ("cc", "c++", "*gcc*", "*g++*", "cpp*", "clang*", "as", "ld*", "ar", "python*")
+    patterns = ("cc", "c++", "*gcc*", "*g++*", "cpp*", "clang*", "as", "ld", "ar", "python*")
     folders = ("/usr/bin", "/usr/local/bin")
     programs = {p.resolve() for f in folders for pattern in patterns for p in Path(f).glob(pattern)}
-    hidden = filter(os.path.isdir, ("/usr/include", "/usr/lib/gcc", "/usr/local/cuda"))
+    trees = ("/usr/include", "/usr/lib/gcc", "/usr/local/cuda")
+    hidden = [os.path.realpath(tree) for tree in trees if os.path.isdir(tree)]
     bubblewrap = supervisor.debian_command("buildbox", "usr/bin/bwrap")
     return [
         *(*bubblewrap, "--dev-bind", "/", "/"),

@@ -27,7 +27,7 @@ def service(state: State) -> Service:
     state.folder("postgres/run", user)
     prefix = fetch.tree(lock.named("postgresql"))
     if user:  # The store is in root's home, where `nobody` cannot read.
-        prefix = shutil.copytree(prefix, folder / "prefix", symlinks=True, copy_function=_link)
+        prefix = shutil.copytree(prefix, folder / "prefix", symlinks=True, copy_function=link_or_copy)
     command = [f"{prefix}/bin/initdb", f"--pgdata={folder}/data", f"--username={_USER}"]
     command += ["--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
     try:
@@ -74,7 +74,7 @@ def queued(state: State) -> int:
     return int((query(state, "SELECT count(*) FROM jobs WHERE stage = 2") or ["0"])[0])
 
 
-def _link(source: str, destination: str) -> None:
+def link_or_copy(source: str, destination: str) -> None:
     try:
         os.link(source, destination)
     except OSError:

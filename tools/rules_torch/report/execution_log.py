@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import zstandard
@@ -61,6 +62,11 @@ class Spawn:
         """What identifies the spawn across builds."""
         return min(self.outputs, default=self.label)
 
+    @property
+    def title(self) -> str:
+        """The kind and the first output, without the folder that all outputs share."""
+        return f"{self.mnemonic} {re.sub(r'^bazel-out/[^/]+/bin/(external/)?', '', self.name)}"
+
 
 def read(path: Path) -> list[Spawn]:
     """Return the spawns in the order in which they finished, producers before consumers."""
@@ -86,7 +92,18 @@ def read(path: Path) -> list[Spawn]:
             f"{path} is not a compact execution log ({error}). "
             "Write one by building with --execution_log_compact_file=FILE."
         ) from error
-    return spawns
+    return list(_with_hits_placed(spawns))
+
+
+def _with_hits_placed(spawns: list[Spawn]) -> Iterator[Spawn]:
+    """A cache hit bears the start time of the build that ran it. Put it where the log has it."""
+    now = next((spawn.start for spawn in spawns if not spawn.cached), 0)
+    for spawn in spawns:
+        if spawn.cached:
+            yield replace(spawn, start=now - spawn.duration)
+        else:
+            now = spawn.start + spawn.duration
+            yield spawn
 
 
 def _file_set(entry: wire.Message, sets: Mapping[int, FileSet]) -> FileSet:

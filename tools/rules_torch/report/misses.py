@@ -35,7 +35,7 @@ def describe(before: Sequence[Spawn], after: Sequence[Spawn], top: int) -> list[
     causes = explain(before, after)
     lines = ["Why actions were executed:" if causes else "No action was executed."]
     for cause, spawns in list(causes.items())[:top]:
-        lines += [f"  {cause}", f"      {len(spawns)} actions, such as {spawns[0].name}"]
+        lines += [f"  {cause}", f"      {len(spawns)} actions, such as {spawns[0].title}"]
     if len(causes) > top:
         lines.append(f"  and {len(causes) - top} more causes, which a higher --top shows")
     return lines

@@ -23,7 +23,7 @@ def repeated(tasks: Sequence[schedule.Task], repeats: Mapping[str, int]) -> list
     copies: list[range] = []
     unused = set(repeats)
     for task in tasks:
-        name = f"{task.spawn.mnemonic} {task.spawn.name}" if task.spawn else None
+        name = task.spawn.title if task.spawn else None
         patterns = [pattern for pattern in repeats if name and fnmatch.fnmatchcase(name, pattern)]
         unused.difference_update(patterns)
         count = repeats[patterns[0]] if patterns else 1

@@ -37,11 +37,11 @@ def describe(spawns: Sequence[Spawn], top: int) -> list[str]:
     hits = sum(spawn.cached for spawn in spawns)
     elapsed = max(s.start + s.duration for s in spawns) - min(s.start for s in spawns)
     lines = [
-        f"{len(spawns)} actions in {duration(elapsed)}: {hits} from a cache "
-        f"({100 * hits // len(spawns)}%), {len(spawns) - hits} executed"
+        f"{len(spawns)} actions: {hits} from a cache ({100 * hits // len(spawns)}%), "
+        f"{len(spawns) - hits} executed" + (f" in {duration(elapsed)}" if hits < len(spawns) else "")
     ]
     lines += table(Counter(spawn.runner for spawn in spawns).most_common())
-    lines += [f"Failed: {spawn.mnemonic} {spawn.name}" for spawn in spawns if spawn.failed]
+    lines += [f"Failed: {spawn.title}" for spawn in spawns if spawn.failed]
     for title, key in (("kind", "mnemonic"), ("target", "label")):
         groups = defaultdict(list)
         for spawn in spawns:
@@ -50,7 +50,7 @@ def describe(spawns: Sequence[Spawn], top: int) -> list[str]:
         header = (f"By {title}", "actions", "cached", "time", "waiting and transfers")
         lines += ["", *table([header, *(_row(*item) for item in ranked[:top])])]
     slowest = sorted(spawns, key=lambda spawn: -spawn.duration)[:top]
-    lines += ["", *table([("Slowest", "time"), *((s.name, duration(s.duration)) for s in slowest)])]
+    lines += ["", *table([("Slowest", "time"), *((s.title, duration(s.duration)) for s in slowest)])]
     return [*lines, "", *path_table(schedule.graph(spawns, lambda spawn: spawn.duration))]
 
 
@@ -58,7 +58,7 @@ def path_table(tasks: Sequence[schedule.Task]) -> list[str]:
     """The critical path, step by step."""
     path = schedule.critical_path(tasks)
     steps = (
-        (f"{task.spawn.mnemonic} {task.spawn.name}", task.seconds) for task in path if task.spawn
+        (task.spawn.title, task.seconds) for task in path if task.spawn
     )
     total = duration(sum(task.seconds for task in path))
     return table([("Critical path", total), *((name, duration(time)) for name, time in steps)])

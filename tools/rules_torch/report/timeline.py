@@ -47,7 +47,7 @@ def draw(spawns: Sequence[Spawn]) -> str:
     shapes = []
     for spawn, row in placed.items():
         fill = _CACHED if spawn.cached else colours.get(spawn.mnemonic, _OTHER)
-        title = f"{spawn.mnemonic} {spawn.name}: {summary.duration(spawn.duration)}, {spawn.runner}"
+        title = f"{spawn.title}: {summary.duration(spawn.duration)}, {spawn.runner}"
         shapes.append(
             f'<rect x="{_MARGIN + (spawn.start - begin) * scale:.1f}" y="{_MARGIN + row * pitch}" '
             f'width="{max(spawn.duration * scale - 0.5, 0.5):.1f}" height="{pitch * 0.85:.1f}" '
