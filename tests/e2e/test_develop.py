@@ -65,7 +65,7 @@ def test_edit_rebuild_run_and_uninstall(project):
     project.edit("src/parallel_sum.cpp", "double sum = 100", "double sum = 100;")
     extra = project.canary / "python/canary/extra.py"
     extra.touch()
-    assert "2 files changed" in project.develop()
+    assert "3 files changed" in project.develop()  # It, the library and the extension.
     assert run(project.python, "-c", f"import canary.extra; {SUM}") == "103.0\n"
 
     extra.unlink()

@@ -15,7 +15,7 @@ def tool_runtime(ctx):
     """Returns the `files` and `env` that give NVIDIA's programs a C++ runtime other than the host's."""
     runtime = gcc_of(ctx).installation.runtime
     files = [runtime["libgcc_s.so.1"], runtime["libstdc++.so.6"]]
-    return struct(env = {"LD_LIBRARY_PATH": files[0].dirname}, files = files)
+    return struct(env = {"CUDA_TOOL_LIBRARIES": files[0].dirname}, files = files)
 
 def nvcc_flags(ctx, codes):
     """Returns the flags that name the host compiler and the code to generate."""
@@ -31,16 +31,16 @@ def run_nvcc(ctx, arguments, inputs, **kwargs):
         ctx: A rule context.
         arguments: Strings and Args.
         inputs: A depset of files, besides the compilers.
-        **kwargs: Passed to `ctx.actions.run`.
+        **kwargs: Passed to `run_python`.
     """
     gcc = gcc_of(ctx)
     toolkit = toolkit_of(ctx)
-    ctx.actions.run(
-        executable = toolkit.programs["nvcc"],
-        arguments = arguments,
-        inputs = depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
+    run_python(
+        ctx,
+        ctx.attr._driver,
+        [toolkit.programs["nvcc"].path] + arguments,
+        depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
         env = gcc.env | tool_runtime(ctx).env,
-        toolchain = None,
         **kwargs
     )
 

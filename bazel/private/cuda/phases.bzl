@@ -17,7 +17,7 @@ load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
 
 PHASE_ATTRS = {
     "_" + name: attr.label(default = "//tools/rules_torch/nvcc:" + name, cfg = "exec")
-    for name in ("device", "fatbin", "host", "plan")
+    for name in ("device", "driver", "fatbin", "host", "plan")
 }
 
 def _plans(ctx, job):

@@ -27,7 +27,9 @@ def service(state: State) -> Service:
     state.folder("postgres/run", user)
     prefix = fetch.tree(lock.named("postgresql"))
     if user:  # The store is in root's home, where `nobody` cannot read.
-        prefix = shutil.copytree(prefix, folder / "prefix", symlinks=True, copy_function=link_or_copy)
+        prefix = shutil.copytree(
+            prefix, folder / "prefix", symlinks=True, copy_function=link_or_copy
+        )
     command = [f"{prefix}/bin/initdb", f"--pgdata={folder}/data", f"--username={_USER}"]
     command += ["--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
     try:

@@ -7,7 +7,6 @@ response files; the others become JSON for `unit.run_phase`.
 
 import argparse
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -15,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rules_torch.errors import Error, run
-from rules_torch.nvcc.unit import STUB_NAME
+from rules_torch.nvcc.unit import STUB_NAME, tool_environment
 
 Command = list[str]
 
@@ -138,7 +137,7 @@ def main() -> None:
         [f"{args.toolkit}/bin/nvcc", "--dryrun", *args.flags, *files],
         capture_output=True,
         text=True,
-        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PATH")},
+        env=tool_environment(),
         check=False,
     )
     if result.returncode:

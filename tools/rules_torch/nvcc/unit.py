@@ -40,9 +40,17 @@ def scratch_folder(output: str, name: str) -> Iterator[str]:
         shutil.rmtree(folder)
 
 
+def tool_environment() -> dict[str, str]:
+    """Return the environment of NVIDIA's programs, which load the pinned C++ runtime.
+
+    The action cannot set LD_LIBRARY_PATH itself: Bazel's sandbox program would obey it too.
+    """
+    return {**os.environ, "LD_LIBRARY_PATH": os.environ["CUDA_TOOL_LIBRARIES"]}
+
+
 def run_command(command: list[str], env: Mapping[str, str] | None = None) -> None:
     """Run a tool, and stop with its status if it fails: it has already said why."""
-    status = subprocess.call(command, env={**os.environ, **(env or {})})
+    status = subprocess.call(command, env={**tool_environment(), **(env or {})})
     if status:
         sys.exit(status)
 

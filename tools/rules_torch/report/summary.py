@@ -38,7 +38,8 @@ def describe(spawns: Sequence[Spawn], top: int) -> list[str]:
     elapsed = max(s.start + s.duration for s in spawns) - min(s.start for s in spawns)
     lines = [
         f"{len(spawns)} actions: {hits} from a cache ({100 * hits // len(spawns)}%), "
-        f"{len(spawns) - hits} executed" + (f" in {duration(elapsed)}" if hits < len(spawns) else "")
+        f"{len(spawns) - hits} executed"
+        + (f" in {duration(elapsed)}" if hits < len(spawns) else "")
     ]
     lines += table(Counter(spawn.runner for spawn in spawns).most_common())
     lines += [f"Failed: {spawn.title}" for spawn in spawns if spawn.failed]
@@ -50,16 +51,17 @@ def describe(spawns: Sequence[Spawn], top: int) -> list[str]:
         header = (f"By {title}", "actions", "cached", "time", "waiting and transfers")
         lines += ["", *table([header, *(_row(*item) for item in ranked[:top])])]
     slowest = sorted(spawns, key=lambda spawn: -spawn.duration)[:top]
-    lines += ["", *table([("Slowest", "time"), *((s.title, duration(s.duration)) for s in slowest)])]
+    lines += [
+        "",
+        *table([("Slowest", "time"), *((s.title, duration(s.duration)) for s in slowest)]),
+    ]
     return [*lines, "", *path_table(schedule.graph(spawns, lambda spawn: spawn.duration))]
 
 
 def path_table(tasks: Sequence[schedule.Task]) -> list[str]:
     """The critical path, step by step."""
     path = schedule.critical_path(tasks)
-    steps = (
-        (task.spawn.title, task.seconds) for task in path if task.spawn
-    )
+    steps = ((task.spawn.title, task.seconds) for task in path if task.spawn)
     total = duration(sum(task.seconds for task in path))
     return table([("Critical path", total), *((name, duration(time)) for name, time in steps)])
 
