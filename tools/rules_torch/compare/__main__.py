@@ -4,12 +4,16 @@ Exits with 1 if ours lacks something that no limit explains, is too slow, or com
 """
 
 import argparse
+import os
 from pathlib import Path
 
 from rules_torch import errors
 from rules_torch.compare import environment, limits, options, report, wheel
 
 _LARGE_FILE_BYTES = 10**7
+
+# Our own install leaves up to 1.
+_IDLE_LOAD = 1.5
 
 
 def sizes(ours: wheel.Wheel, reference: wheel.Wheel) -> None:
@@ -30,6 +34,8 @@ def sizes(ours: wheel.Wheel, reference: wheel.Wheel) -> None:
 def speed(pythons: list[Path], rounds: int, max_ratio: float) -> int:
     """Time the wheels in turns, so that a busy spell hits both, and keep the best of each."""
     report.heading(f"CPU speed: the best of {rounds} rounds")
+    if (load := os.getloadavg()[0]) > _IDLE_LOAD:
+        print(f"warning: the load average is {load:.1f}. Times need an idle machine.", flush=True)
     runs = [[environment.probe(python, "speed") for python in pythons] for _ in range(rounds)]
 
     def best(name: str, side: int) -> report.Timing:
