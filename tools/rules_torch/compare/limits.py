@@ -31,8 +31,9 @@ def read(paths: Iterable[Path]) -> list[Limit]:
         except (OSError, ValueError) as error:
             raise Error(f"cannot read the limits in {path}: {error}") from error
         for reason, table in tables.items():
-            for kind, patterns in table.items() if isinstance(table, dict) else [(reason, None)]:
-                if kind not in KINDS or not _is_list_of_text(patterns):
+            is_table = isinstance(table, dict)
+            for kind, patterns in table.items() if is_table else [(reason, table)]:
+                if not (is_table and kind in KINDS and _is_list_of_text(patterns)):
                     raise Error(
                         f'{path} has a bad entry {kind!r}. Under ["the reason"], '
                         f"give a list of patterns for any of: {', '.join(KINDS)}."
