@@ -8,10 +8,13 @@ import pytest
 from support.packages import tree
 
 PATCH = """\
+diff --git a/include/fmt/patched/new.h b/include/fmt/patched/new.h
+new file mode 100644
 --- /dev/null
 +++ b/include/fmt/patched/new.h
 @@ -0,0 +1 @@
 +// new
+diff --git a/LICENSE b/LICENSE
 --- a/LICENSE
 +++ b/LICENSE
 @@ -1 +1,2 @@
