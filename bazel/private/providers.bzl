@@ -18,10 +18,11 @@ VariantInfo = provider(
     },
 )
 
+# buildifier: disable=attr-licenses
 ComponentInfo = provider(
     doc = "Someone else's code that a package contains or needs.",
     fields = {
-        # buildifier: disable=attr-licenses
+      
         "conda": "The conda match spec that supplies its shared libraries, or an empty string.",
         "installs": "NVIDIA libraries that `requirement` installs at versions of its own choice, such as `cudart`.",
         "libraries": "Its shared libraries, named by soname.",

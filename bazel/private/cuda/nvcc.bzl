@@ -17,6 +17,10 @@ def tool_runtime(ctx):
     files = [runtime["libgcc_s.so.1"], runtime["libstdc++.so.6"]]
     return struct(env = {"CUDA_TOOL_LIBRARIES": files[0].dirname}, files = files)
 
+def _driver_env(ctx):
+    # nvcc probes GCC without our sysroot, and GCC fails if it has no include folder at all.
+    return gcc_of(ctx).env | tool_runtime(ctx).env | {"CPATH": "."}
+
 def nvcc_flags(ctx, codes):
     """Returns the flags that name the host compiler and the code to generate."""
     return ["-ccbin", gcc_of(ctx).driver.path] + [
@@ -40,7 +44,7 @@ def run_nvcc(ctx, arguments, inputs, **kwargs):
         ctx.attr._driver,
         [toolkit.programs["nvcc"].path] + arguments,
         depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [inputs, gcc.compile_files, gcc.preprocess_files]),
-        env = gcc.env | tool_runtime(ctx).env,
+        env = _driver_env(ctx),
         **kwargs
     )
 
@@ -75,6 +79,6 @@ def plan(ctx, folder, codes, flags, phases):
         depset(toolkit.driver_files + tool_runtime(ctx).files, transitive = [gcc.compile_files]),
         files,
         "CudaPlan",
-        env = gcc.env | tool_runtime(ctx).env,
+        env = _driver_env(ctx),
     )
     return files
