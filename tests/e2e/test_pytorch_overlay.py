@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+EM_AARCH64 = 183
 CUDA = ("--config=cu121", "--config=sm90")
 LEAN = (
     "--cpu_capability=default",
@@ -88,6 +89,26 @@ def test_a_cuda_that_cannot_compile_pytorch_is_refused(bazel):
     )
     assert "does not compile with CUDA 13.0" in message
     assert "--config=cu121" in message
+
+
+def test_windows_is_refused(bazel):
+    assert "needs MSVC" in bazel.fails("build", "--nobuild", "//:wheel", "--config=windows")
+
+
+def test_arm_takes_openblas_and_no_x86_code(bazel):
+    lines = commands(bazel, "--config=aarch64")
+    link = " ".join(lines["libtorch_cpu.so"])
+    assert "openblas" in link
+    assert "_objs/advsimd" in link
+    assert "rt_mkl" not in link
+    assert not [word for line in lines.values() for word in line if word.startswith("-mavx")]
+
+
+@pytest.mark.full
+def test_the_sample_compiles_for_arm(bazel):
+    outputs = bazel.outputs("//third_party/pytorch:sample", "--config=aarch64")
+    machines = {int.from_bytes(path.read_bytes()[18:20], "little") for path in outputs}
+    assert machines == {EM_AARCH64}
 
 
 @pytest.mark.parametrize(("flags", "kernels"), [((), 0), (CUDA, 2)], ids=["cpu", "cu121"])
