@@ -117,4 +117,4 @@ def test_the_sample_compiles(bazel, flags, kernels):
     assert all(path.read_bytes().startswith(b"\x7fELF") for path in outputs)
     names = {path.name for path in outputs}
     assert {"libc10.so", "batch.cpp.o", "RegisterZeroTensor.cpp.o", "Layout.cpp.o"} <= names
-    assert len({name.partition(".cu")[0] for name in names if ".cu" in name}) == kernels
+    assert [path.name for path in outputs].count("fatbin.o") == kernels
