@@ -109,9 +109,12 @@ def test_a_cmake_project_builds_against_the_moved_archive(bazel, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("flags", "cuda"), [(("--mkl=shared",), ""), (CUDA, "12.1")])
-def test_the_archive_carries_the_vendors_libraries(bazel, tmp_path, flags, cuda):
-    top = consumers.unpack_and_move(built(bazel, tmp_path, f"{CANARY}:archive", *flags), tmp_path)
+@pytest.mark.parametrize(
+    ("target", "flags", "cuda"),
+    [("archive", ["--mkl=shared"], ""), ("archive", CUDA, "12.1"), ("static_archive", [], "")],
+)
+def test_the_archive_carries_the_vendors_libraries(bazel, tmp_path, target, flags, cuda):
+    top = consumers.unpack_and_move(built(bazel, tmp_path, f"{CANARY}:{target}", *flags), tmp_path)
     assert consumers.cmake_program(tmp_path / "user", PROGRAM, "Canary", top) == f"6 23 {cuda}"
 
 

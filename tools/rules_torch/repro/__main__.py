@@ -12,7 +12,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,15 +52,11 @@ def _copy_workspace(destination: Path) -> Path:
     return Path(shutil.copytree(invoke.workspace(), destination, symlinks=True, ignore=ignored))
 
 
-def _build(
-    setting: Setting, folder: Path, workspace: Path, arguments: Sequence[str], stack: ExitStack
-) -> Build:
+def _build(setting: Setting, folder: Path, workspace: Path, arguments: Sequence[str]) -> Build:
     folder.mkdir(parents=True, exist_ok=True)
     startup, log = [f"--output_base={folder / 'output'}"], folder / "execution.log"
     options = {"cwd": workspace, "env": os.environ | setting.environment, "umask": setting.umask}
     flags = [*_NO_CACHE, "--symlink_prefix=/", f"--execution_log_compact_file={log}"]
-    # Bazel leaves read-only folders, which only it removes without trouble.
-    stack.callback(invoke.bazel, *startup, "clean", "--expunge", "--symlink_prefix=/", **options)
     try:
         outputs = invoke.build([*arguments, *flags], startup, **options)
     finally:
@@ -115,16 +110,15 @@ def main() -> int:
     if all(argument.startswith("-") for argument in arguments):
         parser.error("name a target, such as //examples/canary:wheel")
     arguments = [*invoke.run_flags(), *arguments]
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-"))).resolve()
-        folders = [scratch / setting.folder for setting in _SETTINGS]
+    with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
+        folders = [Path(scratch, setting.folder).resolve() for setting in _SETTINGS]
         # Both copies are taken now, so that an edit during the first build is in neither.
         workspaces = [
             invoke.workspace() if options.in_place else _copy_workspace(folder / "workspace")
             for folder in folders
         ]
         builds = [
-            _build(setting, folder, workspace, arguments, stack)
+            _build(setting, folder, workspace, arguments)
             for setting, folder, workspace in zip(_SETTINGS, folders, workspaces, strict=True)
         ]
         if not builds[0].outputs:
