@@ -137,7 +137,8 @@ def main() -> None:
         [f"{args.toolkit}/bin/nvcc", "--dryrun", *args.flags, *files],
         capture_output=True,
         text=True,
-        env=tool_environment(),
+        # nvcc probes GCC, which fails if it has no include folder, as on a host with no headers.
+        env=tool_environment() | {"CPATH": "."},
         check=False,
     )
     if result.returncode:
