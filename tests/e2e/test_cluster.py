@@ -136,7 +136,13 @@ def test_token_reaches_no_log(cluster, client, build, tmp_path):
 
 @both_protocols
 @pytest.mark.parametrize("fault", ["evicted", "corrupt"])
-@pytest.mark.parametrize("target", ["first", "second"], ids=["output", "input"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        pytest.param("first", id="output", marks=pytest.mark.full),
+        pytest.param("second", id="input"),
+    ],
+)
 def test_lost_blob_is_built_again(cluster, client, build, http, fault, target):
     cluster.connect(client, "write", http)
     build("first", "--config=ci")
@@ -155,6 +161,7 @@ def test_cache_is_down(cluster, client, build, http):
     assert build.output("second") == f"\n{build.salt}\n"
 
 
+@pytest.mark.full
 @both_protocols
 def test_cache_dies_while_it_holds_an_input(cluster, client, build, http):
     cluster.connect(client, "write", http)
@@ -173,11 +180,25 @@ def test_remote_results_are_cached_for_local_builds(cluster, client, build):
     assert build("second", "--config=remote-cache") == ["remote cache hit"] * 2
 
 
+def test_cache_is_trimmed_to_its_limit():
+    with Machine() as small:
+        small.up("--cache-only", "--cache-gb=2.5e-6")
+        folder = small.root / "web/cache/cas/00"
+        folder.mkdir(parents=True)
+        for age in range(4):
+            (folder / str(age)).write_bytes(bytes(1000))
+            os.utime(folder / str(age), (age, age))
+        small.control("restart", "janitor")
+        wait_until(lambda: sorted(os.listdir(folder)) == ["2", "3"])
+        assert "already run" in small("up", check=False).stderr
+
+
 def test_remote_without_an_executor_fails(cluster, client, build):
     cluster.connect(client, "read")
     assert "strategy" in client.fails("build", "first", *build.flags, "--config=remote")
 
 
+@pytest.mark.full
 def test_gpu_action_waits_for_a_gpu_worker_that_joins(cluster, client, build):
     cluster.connect(client, "write")
     command = client.command("build", "on_gpu", f"--define=on_gpu={build.salt}", "--config=remote")

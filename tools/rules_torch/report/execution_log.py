@@ -128,6 +128,9 @@ def _spawn(spawn: wire.Message, sets: Mapping[int, FileSet]) -> Spawn:
     for output in spawn.messages(6):
         outputs |= {output.text(4): ""} if output.has(4) else sets[output.number(5)].files
     metrics = spawn.message(18)
+    start, duration, work = (_seconds(metrics.message(number)) for number in (20, 1, 8))
+    if spawn.text(11) == "remote":  # The start is the worker's, after the uploads and the queue.
+        start -= duration - work
     return Spawn(
         mnemonic=spawn.text(8),
         label=spawn.text(7),
@@ -140,9 +143,9 @@ def _spawn(spawn: wire.Message, sets: Mapping[int, FileSet]) -> Spawn:
         runner=spawn.text(11),
         cached=bool(spawn.number(12)),
         failed=bool(spawn.number(9) or spawn.text(10)),
-        start=_seconds(metrics.message(20)),
-        duration=_seconds(metrics.message(1)),
-        work=_seconds(metrics.message(8)),
+        start=start,
+        duration=duration,
+        work=work,
     )
 
 
