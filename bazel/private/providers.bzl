@@ -22,7 +22,6 @@ VariantInfo = provider(
 ComponentInfo = provider(
     doc = "Someone else's code that a package contains or needs.",
     fields = {
-      
         "conda": "The conda match spec that supplies its shared libraries, or an empty string.",
         "installs": "NVIDIA libraries that `requirement` installs at versions of its own choice, such as `cudart`.",
         "libraries": "Its shared libraries, named by soname.",
