@@ -93,7 +93,7 @@ def static_cudnn(tmp_path_factory):
         run(binutil("ar"), "qcD", top / "lib" / f"libcudnn_{name}_static.a", code)
 
     def plain(member):
-        return tarfile.TarInfo.replace(member, mtime=0, uid=0, gid=0, uname="", gname="")
+        return member.replace(deep=False, mtime=0, uid=0, gid=0, uname="", gname="")
 
     archive = top.with_suffix(".tar")
     with tarfile.open(archive, "w") as file:

@@ -137,8 +137,7 @@ def main() -> None:
         [f"{args.toolkit}/bin/nvcc", "--dryrun", *args.flags, *files],
         capture_output=True,
         text=True,
-        # nvcc probes GCC, which fails if it has no include folder, as on a host with no headers.
-        env=tool_environment() | {"CPATH": "."},
+        env=tool_environment(),
         check=False,
     )
     if result.returncode:
