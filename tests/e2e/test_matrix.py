@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import re
+import shutil
 import subprocess
 import tarfile
 
@@ -155,12 +156,17 @@ def test_the_manylinux2014_wheel_runs_on_glibc_2_17(bazel, tmp_path):
     assert "manylinux_2_17_x86_64" in wheel.name
     python = canary.install(wheel, tmp_path / "env")
     glibc = tree("sysroot-2.17") / "sysroot/lib"
+    # This loader cannot start a position-independent program that is only named to it.
+    old_python = shutil.copy(python.resolve(), tmp_path)
+    loader = glibc / "ld-linux-x86-64.so.2"
+    run(tree("patchelf") / "bin/patchelf", "--set-interpreter", loader, old_python)
     # The sysroot has no libstdc++. GCC's own is built for this glibc, and the audit has checked
     # that the wheel uses none of its newer symbols.
-    loader = [glibc / "ld-linux-x86-64.so.2", "--library-path", f"{glibc}:{tree('gcc-11')}/runtime"]
+    libraries = f"{glibc}:{tree('gcc-11')}/runtime"
     code = "import os, canary.__main__ as c; c.main(); print(os.confstr('CS_GNU_LIBC_VERSION'))"
     (site,) = tmp_path.glob("env/lib/*/site-packages")
-    output = run(*loader, python.resolve(), "-c", code, PYTHONPATH=site)
+    paths = {"LD_LIBRARY_PATH": libraries, "PYTHONHOME": tree("python-3.12"), "PYTHONPATH": site}
+    output = run(old_python, "-c", code, **paths)
     assert output.endswith("glibc 2.17\n")
     assert canary.report(output)["MKL"][1] == "ok"
 
