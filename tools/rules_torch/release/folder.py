@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import hashlib
 import html
 import json
 import shutil
@@ -20,6 +19,7 @@ import zstandard
 from packaging.utils import parse_wheel_filename
 
 from rules_torch.errors import Error
+from rules_torch.fetch.download import file_hash
 
 _PAGE = """\
 <!DOCTYPE html>
@@ -52,7 +52,7 @@ def finish(folder: Path) -> None:
     """Write the indexes and SHA256SUMS."""
     wheels = sorted(folder.glob("wheels/*.whl"))
     metadata = {wheel: _extract_metadata(wheel) for wheel in wheels}
-    hashes = {file: _sha256(file) for file in folder.rglob("*") if file.is_file()}
+    hashes = {file: file_hash(file) for file in folder.rglob("*") if file.is_file()}
     indexes: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for wheel in wheels:
         name, version, _, _ = parse_wheel_filename(wheel.name)
@@ -64,13 +64,10 @@ def finish(folder: Path) -> None:
             _page(folder / index / project, links)
     _channel(folder / "conda", hashes)
     files = sorted(file for file in folder.rglob("*") if file.is_file())
-    lines = [f"{hashes.get(f) or _sha256(f)}  {f.relative_to(folder).as_posix()}\n" for f in files]
+    lines = [
+        f"{hashes.get(f) or file_hash(f)}  {f.relative_to(folder).as_posix()}\n" for f in files
+    ]
     (folder / "SHA256SUMS").write_text("".join(lines), encoding="utf-8")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _extract_metadata(wheel: Path) -> Path:

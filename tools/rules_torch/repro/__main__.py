@@ -7,7 +7,6 @@ difference, this names the action where it starts, shows it with diffoscope, and
 from __future__ import annotations
 
 import argparse
-import hashlib
 import os
 import shutil
 import tempfile
@@ -16,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch import errors, invoke
+from rules_torch.fetch.download import file_hash
 from rules_torch.report import execution_log
 from rules_torch.repro import compare, diffoscope
 
@@ -63,13 +63,8 @@ def _build(setting: Setting, folder: Path, workspace: Path, arguments: Sequence[
         invoke.bazel(*startup, "shutdown", **options)
     root = next(path.parent for path in (folder / "output" / "execroot").glob("*/bazel-out"))
     files = [f for p in outputs for f in (sorted(p.rglob("*")) if p.is_dir() else [p])]
-    hashes = {str(f.relative_to(root)): _sha256(f) for f in files if f.is_file()}
+    hashes = {str(f.relative_to(root)): file_hash(f) for f in files if f.is_file()}
     return Build(execution_log.read(log), root, hashes)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _report(first: Build, second: Build) -> int:
