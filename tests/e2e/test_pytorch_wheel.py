@@ -25,7 +25,7 @@ def run(bazel, tmp_path_factory):
     python = folder / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
-    subprocess.run([*install, Path(wheel).absolute(), "numpy"], check=True, env=env)
+    subprocess.run([*install, Path(wheel).absolute(), "numpy", "onnx"], check=True, env=env)
 
     def run(program):
         command = [python, PROGRAMS / program]

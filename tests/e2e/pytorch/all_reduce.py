@@ -19,7 +19,7 @@ def member(rank, port, results):
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    # Left to itself, the store would listen on every interface.
+    # The store listens on every interface unless it is given a socket, which libuv's cannot be.
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]
     server = dist.TCPStore(
@@ -28,6 +28,7 @@ if __name__ == "__main__":
         is_master=True,
         wait_for_workers=False,
         master_listen_fd=listener.detach(),
+        use_libuv=False,
     )
     # This strategy goes through libshm and torch_shm_manager.
     torch.multiprocessing.set_sharing_strategy("file_system")

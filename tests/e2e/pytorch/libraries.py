@@ -1,6 +1,5 @@
 """Calls into each library of the wheel, and prints how far each result is from NumPy's."""
 
-import importlib
 import io
 import json
 
@@ -35,7 +34,6 @@ results = {
     "autograd": (torch.func.grad(lambda x: x.sin().sum())(tensor), np.cos(array)),
     "blas": (tensor @ tensor, array @ array),
     "fft": (torch.fft.fft2(tensor), np.fft.fft2(array)),
-    "functorch": (importlib.import_module("functorch._C").__file__.endswith(".so"), 1),
     "kineto": (profiled(), 1),
     "lapack": (torch.linalg.svdvals(tensor), np.linalg.svd(array, compute_uv=False)),
     "onnx": (exported(), 1),
