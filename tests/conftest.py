@@ -22,8 +22,11 @@ def bazel():
 
 
 @pytest.fixture
-def bazel_in(tmp_path_factory):
-    """Return a function that gives Bazel in another workspace, cleaned up after the test."""
+def bazel_in(tmp_path_factory, tmp_path):
+    """Return a function that gives Bazel in another workspace, cleaned up after the test.
+
+    It asks for `tmp_path` so that workspaces in there outlive the clean-up.
+    """
     started = []
 
     def start(workspace, startup=(), env=None):
