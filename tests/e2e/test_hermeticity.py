@@ -18,6 +18,7 @@ def bare_machine():
     """Flags under which an action sees only its inputs, glibc and the shell that nvcc calls."""
     folders = ["/lib64", "/lib/x86_64-linux-gnu", "/usr/lib64"]
     files = [Path(folder, name) for folder in folders for name in GLIBC] + [Path("/bin/sh")]
+    files.append(Path("/proc"))  # The loader reads $ORIGIN there.
     mounts = [
         f"--sandbox_add_mount_pair={file.resolve()}:{file}" for file in files if file.exists()
     ]
