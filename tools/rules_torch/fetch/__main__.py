@@ -10,7 +10,6 @@ if not __package__:  # Run by its path, as repository rules do.
     sys.path[0] = str(Path(__file__).resolve().parents[2])
 
 from rules_torch import errors, fetch, lock
-from rules_torch.fetch import listings, local
 
 
 def main() -> None:
@@ -27,6 +26,9 @@ def main() -> None:
         for bundle in [lock.read(path) for path in arguments.locks]:
             print(fetch.tree(bundle))
         return
+    # Imported late: it loads the network code, which a warm `tree` has no use for.
+    from rules_torch.fetch import listings, local
+
     bundle = lock.read(arguments.lock)
     if arguments.source:
         local.check_tree(bundle, arguments.source)
