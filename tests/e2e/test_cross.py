@@ -75,6 +75,7 @@ def wine(tmp_path_factory):
     program = emulator("wine")
     settings = {"WINEPREFIX": tmp_path_factory.mktemp("wine"), "WINEDEBUG": "-all"}
     settings |= {"WINEDLLOVERRIDES": "mscoree,mshtml=", "PYTHONDONTWRITEBYTECODE": "1"}
+    run(program, "winecfg", "-v", "win10", **settings)
     yield lambda *command, **more: run(program, *command, **settings, **more)
     run("wineserver", "--wait", **settings)
     shutil.rmtree(settings["WINEPREFIX"])
@@ -88,6 +89,8 @@ def windows_python(tmp_path_factory):
         tree("python-3.13-windows"), home, ignore=shutil.ignore_patterns("*.pdb", "api-*", "ucrt*")
     )
     shutil.copytree(home / "Library/bin", home / "DLLs", dirs_exist_ok=True)
+    # wine 8 lacks this call, and shutil does without it.
+    (home / "Lib/sitecustomize.py").write_text("import _winapi\ndel _winapi.CopyFile2\n")
     return home / "python.exe"
 
 

@@ -106,7 +106,7 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
     )
 
     # Develop mode builds the last two, and installs from them.
-    groups = {group: depset([file]) for group, file in records.items()} | {"_contents": contents, "description": depset([description])}
+    groups = {group: depset([file]) for group, file in records.items()} | {"contents": contents, "description": depset([description])}
     if linked:
         symbols = ctx.actions.declare_file(path.removesuffix("." + package.extension) + "-debug-symbols.zip")
         run_python(

@@ -34,7 +34,7 @@ def offline_rc() -> Path:
             (staged / name).mkdir()
             (staged / name / "MODULE.bazel").write_text(f'module(name = "{name}")\n')
         modules = {**trees, **{name: folder / name for name in _UNUSED}}
-        flags = ["--enable_bzlmod", "--lockfile_mode=off"]
+        flags = ["--enable_bzlmod", "--noenable_workspace", "--lockfile_mode=off"]
         flags.append(f"--registry={(folder / 'registry').as_uri()}")
         flags += [f"--override_module={name}={path}" for name, path in modules.items()]
         lines = (f"common:bzlmod {shlex.quote(flag)}\n" for flag in flags)

@@ -36,7 +36,7 @@ def build(workspace: Path, target: str, flags: Sequence[str]) -> Built:
     """Build all that a wheel holds, without packing it."""
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as events:
         options = [
-            "--output_groups=description,_contents",
+            "--output_groups=contents,description",
             "--experimental_convenience_symlinks=ignore",
             "--show_result=0",
             f"--build_event_json_file={events.name}",

@@ -17,7 +17,12 @@ from rules_torch.package.description import Description, Linked
 def run(description: Description, tool: str, *arguments: str | Path) -> None:
     """Run one of the pinned tools."""
     command = [description.tools[tool], *map(str, arguments)]
-    env = os.environ | {"SOURCE_DATE_EPOCH": "0"}  # strip dates a Windows binary.
+    env = os.environ | {
+        # patchelf does not find its own libstdc++, and would take the host's.
+        "LD_LIBRARY_PATH": str(Path(command[0]).parent.parent / "lib"),
+        # strip dates a Windows binary.
+        "SOURCE_DATE_EPOCH": "0",
+    }
     result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if result.returncode:
         raise Error(f"{' '.join(command)} failed: {result.stderr.strip()}")
