@@ -89,8 +89,9 @@ def windows_python(tmp_path_factory):
         tree("python-3.13-windows"), home, ignore=shutil.ignore_patterns("*.pdb", "api-*", "ucrt*")
     )
     shutil.copytree(home / "Library/bin", home / "DLLs", dirs_exist_ok=True)
-    # wine 8 lacks this call, and shutil does without it.
-    (home / "Lib/sitecustomize.py").write_text("import _winapi\ndel _winapi.CopyFile2\n")
+    # wine 8 lacks these two, and the standard library does without them.
+    without = "import _winapi, sys\ndel _winapi.CopyFile2\nsys.modules['_wmi'] = None\n"
+    (home / "Lib/sitecustomize.py").write_text(without)
     return home / "python.exe"
 
 

@@ -14,6 +14,8 @@ from rules_torch.errors import Error, run
 
 _CUDA = re.compile(r"""^cuda\b.*= ['"]([\d.]+)['"]""", re.MULTILINE)
 _CODES = re.compile(rb"\0(sm_\w+(?: (?:sm|compute)_\w+)+)\0")
+# A function of c10 that takes the C++11 string. libstdc++'s own may be there under either ABI.
+_NEW_STRING = re.compile(rb"_ZN3c10\w*__cxx1112basic_string")
 _PYBIND11 = re.compile(rb"__pybind11_internals_v\d+(_gcc)(_libstdcpp)(_cxxabi\d+)__")
 
 
@@ -38,7 +40,7 @@ def facts_of(torch: Path) -> dict[str, Any]:
     return {
         "archs": _archs(codes[1].decode().split()) if codes else "",
         "cuda": cuda[1] if cuda else "",
-        "cxx11_abi": b"__cxx11" in (torch / "lib" / "libc10.so").read_bytes(),
+        "cxx11_abi": bool(_NEW_STRING.search((torch / "lib" / "libc10.so").read_bytes())),
         "pybind11": {name: value.decode() for name, value in settings},
     }
 

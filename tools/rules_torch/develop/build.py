@@ -45,12 +45,12 @@ def build(workspace: Path, target: str, flags: Sequence[str]) -> Built:
             raise Error("the build failed. The installed package is as it was.")
         records = [json.loads(line) for line in events]
     (execroot,) = (r["workspaceInfo"]["localExecRoot"] for r in records if "workspaceInfo" in r)
-    descriptions = [
+    descriptions = {
         Path(execroot, *file["pathPrefix"], file["name"])
         for record in records
         for file in record.get("namedSetOfFiles", {}).get("files", [])
         if file["name"].endswith(".package.json")
-    ]
+    }
     if len(descriptions) != 1:
         raise Error(f"{target} is not one wheel. Name a `wheel` or `torch_extension` target.")
-    return Built(descriptions[0], Path(execroot))
+    return Built(descriptions.pop(), Path(execroot))
