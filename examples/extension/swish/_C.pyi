@@ -1,0 +1,3 @@
+import torch
+
+def describe(tensor: torch.Tensor, /) -> str: ...
