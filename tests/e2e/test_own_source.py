@@ -50,6 +50,9 @@ def test_patches_apply_and_leave_the_store_alone(bazel, tmp_path):
     assert Path(base, "external/rt_fmt/LICENSE").read_text() == f"Patched.\n{licence}"
     assert (tree("fmt") / "LICENSE").read_text() == licence
 
+    shutil.rmtree(tmp_path)
+    assert "include/fmt/patched/new.h" not in files(bazel, "--repo_env=RULES_TORCH_PATCHES_FMT=")
+
 
 @pytest.mark.parametrize(
     ("version", "says"),

@@ -35,7 +35,7 @@ def main() -> None:
     patched = local.patched_files(arguments.patch)
     source = arguments.source or fetch.tree(bundle)
     listed = local.lay_out(bundle, source, patched, Path.cwd())
-    listings.record(Path.cwd(), listed)
+    listings.record(Path.cwd(), [*listed, *(patch.parent for patch in arguments.patch)])
     print(*listed, sep="\n")
 
 
