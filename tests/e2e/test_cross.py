@@ -75,6 +75,7 @@ def wine(tmp_path_factory):
     program = emulator("wine")
     settings = {"WINEPREFIX": tmp_path_factory.mktemp("wine"), "WINEDEBUG": "-all"}
     settings |= {"WINEDLLOVERRIDES": "mscoree,mshtml=", "PYTHONDONTWRITEBYTECODE": "1"}
+    settings["KMP_AFFINITY"] = "disabled"  # wine 8 lacks the NUMA calls of Intel's OpenMP.
     run(program, "winecfg", "-v", "win10", **settings)
     yield lambda *command, **more: run(program, *command, **settings, **more)
     run("wineserver", "--wait", **settings)
