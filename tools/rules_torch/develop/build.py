@@ -39,6 +39,8 @@ def build(workspace: Path, target: str, flags: Sequence[str]) -> Built:
             "--output_groups=contents,description",
             "--experimental_convenience_symlinks=ignore",
             "--show_result=0",
+            # A cached step's outputs stay in the cache, but clangd and gdb read these.
+            r"--remote_download_regex=.*\.(c|cc|cpp|cuh|h|hpp|inc|plan)",
             f"--build_event_json_file={events.name}",
         ]
         if subprocess.call(command(workspace, "build", target, *options, *flags), cwd=workspace):
