@@ -31,7 +31,8 @@ def _toolchain_flags(driver: Path, execroot: Path) -> list[str]:
     triple = driver.name.removesuffix("-gcc")
     (headers,) = (execroot / driver.parents[1]).glob(f"lib/gcc/{triple}/*/include/c++")
     folders = [headers, headers / triple, headers / "backward"]
-    return [f"--target={triple}", "-nostdinc++", *(f"-isystem{folder}" for folder in folders)]
+    # Unlike -isystem, this leaves Clang's CUDA wrappers of these headers in front.
+    return [f"--target={triple}", *(f"-stdlib++-isystem{folder}" for folder in folders)]
 
 
 def _cuda_flags(plan: Path, execroot: Path) -> list[str]:
@@ -39,7 +40,9 @@ def _cuda_flags(plan: Path, execroot: Path) -> list[str]:
     lines = plan.read_text(encoding="utf-8").splitlines()
     include = next(line[2:] for line in lines if line.startswith("-I") and "/targets/" in line)
     toolkit = execroot / include.partition("/targets/")[0]
-    own = [f"-D{line}" for before, line in itertools.pairwise(lines) if before == "-D"]
+    own = [line for line in lines if line.startswith("-std=")]
+    own += [f"-D{line}" for before, line in itertools.pairwise(lines) if before == "-D"]
+    own.append(f"-idirafter{Path(__file__).resolve().with_name('clang')}")
     # Clang takes a folder for CUDA when it has bin, include and libdevice.
     root = toolkit / "targets" / "x86_64-linux"
     return ["-xcuda", f"--cuda-path={root}", "-Wno-unknown-cuda-version", "-nocudalib", *own]
