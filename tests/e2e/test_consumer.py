@@ -10,16 +10,7 @@ import pytest
 
 from support import ROOT
 from support.bazel import copy_checkout
-
-SETUP = """
-load("@rules_torch//bazel:repositories.bzl", "rules_torch_dependencies")
-
-rules_torch_dependencies()
-
-load("@rules_torch_pins//:setup.bzl", "rules_torch_setup")
-
-rules_torch_setup()
-"""
+from support.workspaces import SETUP, import_configs
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +56,7 @@ def test_a_workspace_gets_the_rules_and_configs(mode, origin, release, bazel_in,
     folder = tmp_path / "consumer"
     flags = write_workspace(folder, mode, origin, release[origin])
     bazel = bazel_in(folder)
-    advice = bazel("run", *flags, "@rules_torch//tools:bazelrc").stderr
-    (folder / ".bazelrc").write_text(advice.splitlines()[-1] + "\n")
+    import_configs(bazel, *flags)
 
     ran = bazel("run", *flags, "--config=cu121", "--config=sm90", "//:where")
     assert ran.stdout == "where.cu 12010\n"

@@ -2,16 +2,27 @@
 
 import re
 import shutil
+import sys
 import zipfile
 
 import pytest
 
 from rules_torch.audit import report
-from support import canary, consumers
+from support import ROOT, canary, consumers, workspaces
 from support.consumers import built, run
-from support.packages import tree
 
 pytestmark = pytest.mark.full
+
+TORCH_SCATTER = "69b3aa435f2424ac6a1bfb6ff702da6eb73b33ca0db38fb26989c74159258e47"
+SCATTER = """
+import torch, torch_scatter as s
+values, index = torch.tensor([2.0, 5.0, 4.0]), torch.tensor([0, 0, 1])
+print(
+    s.scatter_max(values, index)[0].tolist(),
+    s.segment_min_coo(values, index)[0].tolist(),
+    s.segment_sum_csr(values, torch.tensor([0, 2, 3])).tolist(),
+)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +53,28 @@ def test_torchvisions_own_operator_tests_pass(bazel, python, tmp_path):
     consumers.pip_install(
         python, "--no-index", built(bazel, tmp_path, "//examples/torchvision:wheel")
     )
-    tests = shutil.copytree(tree("torchvision") / "test", tmp_path / "test")
-    chosen = ["test_ops.py", "-q", "-k", "not cuda and not mps and not compile and not opcheck"]
-    assert re.search(r"\d{3,} passed", run(python, "-m", "pytest", *chosen, cwd=tests))
+    assert consumers.torchvision_tests_passed(python, tmp_path) > 500
+
+
+def test_torchvisions_cuda_build_holds_exactly_its_torchs_architectures(bazel, tmp_path):
+    wheel = built(bazel, tmp_path, "//examples/torchvision:wheel", "--config=cu121")
+    (audit,) = report.audit([wheel], report.Options())
+    assert set(audit.gpu_codes) == {f"sm_{number}" for number in (50, 60, 70, 75, 80, 86, 90)}
+
+
+def test_torch_scatter_builds_from_its_sdist_in_another_workspace(python, bazel_in, tmp_path):
+    # Its setup.py imports torch even to give its name, so pip runs it beside torch.
+    (tmp_path / "pin.txt").write_text(f"torch_scatter==2.1.2 --hash=sha256:{TORCH_SCATTER}")
+    download = ["download", "--no-deps", "--no-build-isolation", "--no-binary=torch_scatter"]
+    run(sys.executable, "-m", "pip", "--python", python, *download, "-r", "pin.txt", cwd=tmp_path)
+    shutil.unpack_archive(tmp_path / "torch_scatter-2.1.2.tar.gz", tmp_path, filter="data")
+    folder = tmp_path / "torch_scatter-2.1.2"
+    shutil.copyfile(ROOT / "tests/e2e/torch_scatter.BUILD", folder / "BUILD.bazel")
+    (folder / "WORKSPACE").write_text(
+        f'local_repository(name = "rules_torch", path = "{ROOT}")\n{workspaces.SETUP}'
+    )
+    bazel = bazel_in(folder)
+    workspaces.import_configs(bazel, "--noenable_bzlmod")
+    wheel = built(bazel, tmp_path / "dist", "//:wheel", "--noenable_bzlmod")
+    consumers.pip_install(python, "--no-index", wheel)
+    assert run(python, "-I", "-c", SCATTER) == "[5.0, 4.0] [2.0, 4.0] [7.0, 4.0]\n"

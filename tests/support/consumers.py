@@ -1,6 +1,7 @@
 """Use a package as its users do: with pip, micromamba or CMake, outside the repository."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -81,7 +82,14 @@ def cmake_program(folder, source, package, prefix):
     )
     configure(folder, lists, prefix)
     run(_cmake(), "--build", folder / "build")
-    return run(folder / "build" / "user")
+    return run(folder / "build" / "user", cwd=folder)
+
+
+def torchvision_tests_passed(python, folder):
+    """Run the tests of torchvision's operators that need no GPU and no compiler. Count them."""
+    tests = shutil.copytree(tree("torchvision") / "test", folder / "test")
+    chosen = ["test_ops.py", "-q", "-k", "not cuda and not mps and not compile and not opcheck"]
+    return int(re.search(r"(\d+) passed", run(python, "-m", "pytest", *chosen, cwd=tests))[1])
 
 
 def _cmake():

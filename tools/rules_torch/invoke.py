@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -16,6 +17,16 @@ from rules_torch.errors import Error
 
 def workspace() -> Path:
     return Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ROOT))
+
+
+def copy_workspace(destination: Path) -> Path:
+    """Copy the workspace as it is on disk, without git's, Bazel's and environments' folders."""
+
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        links = [n for n in names if n.startswith("bazel-") and Path(folder, n).is_symlink()]
+        return [".git", *links, *(n for n in names if Path(folder, n, "pyvenv.cfg").exists())]
+
+    return Path(shutil.copytree(workspace(), destination, symlinks=True, ignore=ignored))
 
 
 def working_directory() -> Path:

@@ -16,7 +16,8 @@ BATCH_ATTRS = {
 _KEY_BITS = 32
 _KEY_MASK = (1 << _KEY_BITS) - 1
 
-def _key(path):
+def path_key(path):
+    """Returns a well-mixed 32-bit hash of a path."""
     key = hash(path) & _KEY_MASK
     for _ in range(2):
         key = ((key ^ (key >> 16)) * 0x45d9f3b) & _KEY_MASK
@@ -36,7 +37,7 @@ def partition(paths, batch_size):
         Sorted lists of paths, by the bits that they share.
     """
     groups = {}
-    pending = {"": [(path, _key(path)) for path in sorted(paths)]}
+    pending = {"": [(path, path_key(path)) for path in sorted(paths)]}
     for bit in range(_KEY_BITS + 1):
         halves = {}
         for name, members in pending.items():

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,14 +41,6 @@ class Build:
     execution_root: Path
     # The SHA-256 of each file that was asked for, by its path from the execution root.
     outputs: dict[str, str]
-
-
-def _copy_workspace(destination: Path) -> Path:
-    def ignored(folder: str, names: list[str]) -> list[str]:
-        links = [n for n in names if n.startswith("bazel-") and Path(folder, n).is_symlink()]
-        return [".git", *links, *(n for n in names if Path(folder, n, "pyvenv.cfg").exists())]
-
-    return Path(shutil.copytree(invoke.workspace(), destination, symlinks=True, ignore=ignored))
 
 
 def _build(setting: Setting, folder: Path, workspace: Path, arguments: Sequence[str]) -> Build:
@@ -109,7 +100,7 @@ def main() -> int:
         folders = [Path(scratch, setting.folder).resolve() for setting in _SETTINGS]
         # Both copies are taken now, so that an edit during the first build is in neither.
         workspaces = [
-            invoke.workspace() if options.in_place else _copy_workspace(folder / "workspace")
+            invoke.workspace() if options.in_place else invoke.copy_workspace(folder / "workspace")
             for folder in folders
         ]
         builds = [

@@ -1,0 +1,1 @@
+"""The benchmark against CMake with Ninja, under ccache and under sccache."""

@@ -1,0 +1,86 @@
+"""Measures commands together with the servers that they start."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from rules_torch.errors import Error
+
+_PR_SET_CHILD_SUBREAPER = 36
+_SAMPLE_SECONDS = 0.5
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall_seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+
+def total(costs: Sequence[Cost]) -> Cost:
+    """The cost of several builds, one after another."""
+    return Cost(
+        sum(cost.wall_seconds for cost in costs),
+        sum(cost.cpu_seconds for cost in costs),
+        max(cost.peak_mb for cost in costs),
+    )
+
+
+def adopt_servers() -> None:
+    """Become the parent of the daemons that commands leave, so that their work is counted."""
+    if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        raise Error(f"cannot follow the builds' servers: {os.strerror(ctypes.get_errno())}")
+
+
+def _cpu_seconds() -> float:
+    own = os.times()
+    seconds = own.children_user + own.children_system
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            times = process.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
+
+
+def _resident_mb() -> float:
+    resident = 0
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            resident += process.memory_info().rss
+    return resident / 1e6
+
+
+def run(commands: Iterable[Command], cwd: Path, env: Mapping[str, str], log: Path) -> Cost:
+    """Run commands in turn, with their output appended to `log`."""
+    done, samples = threading.Event(), [0.0]
+
+    def sample() -> None:
+        while not done.wait(_SAMPLE_SECONDS):
+            samples.append(_resident_mb())
+
+    sampler = threading.Thread(target=sample)
+    cpu, start = _cpu_seconds(), time.monotonic()
+    sampler.start()
+    try:
+        with log.open("a") as output:
+            for command in commands:
+                if subprocess.call(command, cwd=cwd, env=env, stdout=output, stderr=output):
+                    ending = log.read_text(errors="replace")[-3000:]
+                    raise Error(f"`{' '.join(map(str, command))}` failed:\n{ending}")
+        wall = time.monotonic() - start
+    finally:
+        done.set()
+        sampler.join()
+    return Cost(wall, _cpu_seconds() - cpu, max(*samples, _resident_mb()))

@@ -1,0 +1,54 @@
+"""Our side of the benchmark."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from rules_torch import invoke
+from rules_torch.bench import measure, workload
+from rules_torch.bench.stage import Stage
+from rules_torch.bench.workload import Variant
+from rules_torch.bootstrap import ROOT
+
+
+class Ours:
+    """Bazel, with a disk cache that starts empty."""
+
+    def __init__(self, stage: Stage, name: str, *flags: str) -> None:
+        self.name, self._stage, self._flags = name, stage, flags
+        self._folder = stage.folder / name
+        self._clone = self._folder
+
+    def clone(self, name: str) -> Path:
+        """Move on to new copies of the workspace and of PyTorch. Return the latter."""
+        self.close()
+        self._clone = self._folder / name
+        invoke.copy_workspace(self._clone / "workspace")
+        return self._stage.clone_source(self._clone / "pytorch")
+
+    def _bazel(self, *arguments: str) -> measure.Cost:
+        command = [f"{ROOT}/tools/bazel", f"--output_base={self._clone / 'output'}", *arguments]
+        return measure.run([command], self._clone / "workspace", os.environ, self._folder / "log")
+
+    def build(self, variant: Variant, edited: str = "") -> measure.Cost:
+        """Build. As in develop mode, an edited file leaves its batch."""
+        cost = self._bazel(
+            "build",
+            self._stage.target,
+            *variant.flags(),
+            *self._flags,
+            f"--standalone={edited}",
+            f"--jobs={self._stage.jobs}",
+            f"--repo_env=RULES_TORCH_SOURCE_PYTORCH={self._clone / 'pytorch'}",
+            f"--disk_cache={self._folder / 'cache'}",
+            "--remote_cache=",
+            "--remote_executor=",
+        )
+        (outputs,) = (self._clone / "output" / "execroot").glob(f"*/{workload.OUTPUTS}")
+        self._stage.keep_headers(variant, outputs)
+        return cost
+
+    def close(self) -> None:
+        if (self._clone / "output").exists():
+            self._bazel("shutdown")

@@ -1,0 +1,69 @@
+"""The builds that each contender goes through, and the scenarios that they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from rules_torch.bench.measure import Cost, total
+from rules_torch.bench.workload import Variant
+
+FIRST = Variant()
+MORE_ARCHS = replace(FIRST, archs=("8.0", "8.6", "9.0"))
+SECOND_PYTHON = replace(FIRST, python="3.11")
+# In this order, each build differs from the last in one way.
+REST_OF_MATRIX = [
+    replace(FIRST, cuda=cuda, python=python)
+    for cuda, python in [("cu124", "3.11"), ("cu124", "3.12"), ("cpu", "3.12"), ("cpu", "3.11")]
+]
+VARIANTS = [FIRST, MORE_ARCHS, SECOND_PYTHON, *REST_OF_MATRIX]
+
+# Our wall time over the best peer's.
+GOALS = {
+    "cold": 0.6,
+    "add-arch": 0.25,
+    "add-python": 0.5,
+    "matrix": 0.4,
+    "fresh-clone": 0.5,
+    "edit": 1.0,
+}
+
+_EDITS = 3
+
+
+class Contender(Protocol):
+    name: str
+
+    def clone(self, name: str) -> Path: ...
+
+    def build(self, variant: Variant, edited: str = "") -> Cost: ...
+
+    def close(self) -> None: ...
+
+
+def cold(contender: Contender) -> Iterator[tuple[str, Cost]]:
+    contender.clone("first")
+    yield "cold", contender.build(FIRST)
+
+
+def every(contender: Contender, edited: str) -> Iterator[tuple[str, Cost]]:
+    """Yield each scenario's cost. `edited` is a source file's path in PyTorch's tree."""
+    matrix = [cost for _, cost in cold(contender)]
+    yield "cold", matrix[0]
+    matrix.append(contender.build(SECOND_PYTHON))
+    yield "add-python", matrix[1]
+    matrix += [contender.build(variant) for variant in REST_OF_MATRIX]
+    yield "matrix", total(matrix)
+
+    source = contender.clone("second")
+    yield "fresh-clone", contender.build(FIRST)
+    edits = []
+    for number in range(1 + _EDITS):
+        with (source / edited).open("a", encoding="utf-8") as file:
+            file.write(f"int edit_{number}() {{ return {number}; }}\n")
+        edits.append(contender.build(FIRST, edited))
+    yield "first-edit", edits[0]
+    yield "edit", sorted(edits[1:], key=lambda cost: cost.wall_seconds)[_EDITS // 2]
+    yield "add-arch", contender.build(MORE_ARCHS, edited)
