@@ -6,6 +6,7 @@ load("//bazel/private/python:program.bzl", "run_python")
 
 BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
+    "link_first": attr.string_list(doc = "Files that are compiled alone and linked before the others of their language, in this order, by the end of their path. Static initializers run in link order, which batches do not keep."),
     "unbatched": attr.string_list(doc = "Files that are compiled alone, by the end of their path. Adding one changes only its own batch."),
     "_batch_writer": attr.label(default = "//tools/rules_torch/actions:batch", cfg = "exec"),
     "_batching": attr.label(default = "//bazel/flags:batching"),
@@ -69,7 +70,7 @@ def compilation_units(ctx, sources, extension):
     """
     by_path = {path_in_repository(source): source for source in sources}
     debug = _endings(ctx.attr._debug_files[BuildSettingInfo].value)
-    alone = debug + _endings(ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
+    alone = debug + _endings(ctx.attr.link_first + ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
     folder = "_objs/%s/" % ctx.label.name
 
     units = []
@@ -85,11 +86,13 @@ def compilation_units(ctx, sources, extension):
             batched.update({path: None for path in paths})
     if units:
         _write_batches(ctx, units)
-    return units + [
-        struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug))
+    singles = {
+        path: struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug))
         for path, source in by_path.items()
         if path not in batched
-    ]
+    }
+    first = [singles.pop(path) for ending in _endings(ctx.attr.link_first) for path in list(singles) if _ends_with_any(path, ending)]
+    return first + units + singles.values()
 
 def _write_batches(ctx, batches):
     arguments = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
