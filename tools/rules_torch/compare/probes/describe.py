@@ -15,4 +15,9 @@ if __name__ == "__main__":
         for key in _KEY.findall(torch._C._dispatch_dump(name))
         if key != "debug"
     ]
+    # TorchScript takes the first overload that fits, and their order is that of the link.
+    overloads: dict[str, list[str]] = {}
+    for schema in torch._C._jit_get_all_schemas():
+        overloads.setdefault(schema.name, []).append(schema.overload_name or "default")
+    kernels += [f"overloads {name} {','.join(order)}" for name, order in overloads.items()]
     print(json.dumps({"config": torch.__config__.show(), "kernels": kernels}))

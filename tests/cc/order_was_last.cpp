@@ -1,0 +1,5 @@
+extern int initialized;
+
+namespace {
+[[maybe_unused]] const int count = ++initialized;
+}
