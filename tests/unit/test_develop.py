@@ -6,7 +6,7 @@ import pytest
 
 from rules_torch import lock
 from rules_torch.bootstrap import habits
-from rules_torch.develop import edits, environment
+from rules_torch.develop import fingerprint, edits, environment
 from rules_torch.errors import Error
 from rules_torch.fetch import local
 
@@ -85,3 +85,26 @@ def test_a_patch_cannot_reach_outside_the_source(tmp_path):
     patch.write_text("not a patch")
     with pytest.raises(Error, match="not a unified diff"):
         local.patched_files([patch])
+
+
+def test_the_fingerprint_follows_every_file_that_the_description_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    headers, description = tmp_path / "bazel-out/include/ops", tmp_path / "package.json"
+    headers.mkdir(parents=True)
+    description.write_text('{"files": [{"sources": {"bazel-out/include": "include"}}], "a": "lib"}')
+    seen = {fingerprint.of(description), fingerprint.of(description)}
+    assert len(seen) == 1
+    for path, text in [(headers / "add.h", "1"), (headers / "add.h", "22"), (tmp_path / "lib", "")]:
+        path.write_text(text)
+        seen.add(fingerprint.of(description))
+    assert len(seen | {fingerprint.of(description, "a setting")}) == 5
+
+
+def test_an_install_that_lost_a_file_is_not_up_to_date(tmp_path):
+    (tmp_path / "a.dist-info").mkdir()
+    state = '{"fingerprint": "f", "files": {"a.py": ""}}'
+    (tmp_path / "a.dist-info" / fingerprint.STATE).write_text(state)
+    assert not fingerprint.is_installed("f", tmp_path)
+    (tmp_path / "a.py").touch()
+    assert fingerprint.is_installed("f", tmp_path)
+    assert not fingerprint.is_installed("g", tmp_path)

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.develop import build, compile_commands, debugger, edits, environment, install
+from rules_torch.develop import build, compile_commands, debugger, edits, environment, fingerprint
 from rules_torch.fetch import store
 from rules_torch.package import description
 
@@ -52,7 +52,13 @@ def main() -> None:
         built = build.build(workspace, args.target, [f"--standalone={standalone}", *flags])
         with contextlib.chdir(built.execroot):
             package = description.load(built.description)
-            count = install.update(package, target, sources, not args.no_deps)
+            mark = fingerprint.of(built.description, sources, args.no_deps)
+            count = 0
+            if not fingerprint.is_installed(mark, target.site_packages):
+                # Imported late: it takes a good share of the time that an idle run has.
+                from rules_torch.develop import install
+
+                count = install.update(package, target, sources, not args.no_deps, mark)
         name = f"{package.metadata.distribution} {package.metadata.version}"
         print(f"{name} in {target.site_packages}: {count} files changed")
         if package.variant.debug or any(flag.startswith("--debug_files") for flag in flags):

@@ -18,11 +18,10 @@ from functools import partial
 from pathlib import Path
 
 from rules_torch.develop.environment import Environment
+from rules_torch.develop.fingerprint import STATE
 from rules_torch.package import metadata, stage, wheel
 from rules_torch.package.description import Description
 from rules_torch.package.entries import Entry
-
-_STATE = "develop.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,13 +106,14 @@ def update(
     environment: Environment,
     sources: Sequence[Path],
     with_requirements: bool = True,
+    fingerprint: str = "",
 ) -> int:
     """Install the package, and return how many files changed."""
     site = environment.site_packages
     info = site / metadata.folder(description.metadata)
     wanted = items(description, sources)
     identity = repr((description.metadata, metadata.requirements(description), with_requirements))
-    state = json.loads((info / _STATE).read_bytes()) if (info / _STATE).exists() else {}
+    state = json.loads((info / STATE).read_bytes()) if (info / STATE).exists() else {}
     installed: dict[str, str] = state["files"] if state.get("identity") == identity else {}
     changed = [
         path
@@ -121,7 +121,10 @@ def update(
         if installed.get(path) != item.stamp or not os.path.lexists(f"{site}/{path}")
     ]
     removed = installed.keys() - wanted.keys()
+    stamps = {path: item.stamp for path, item in wanted.items()}
+    new_state = json.dumps({"identity": identity, "fingerprint": fingerprint, "files": stamps})
     if not changed and not removed:
+        _write(info / STATE, new_state)
         return 0
 
     # All is written beside its place first, so a failure here leaves the old install whole.
@@ -132,7 +135,7 @@ def update(
             _install_metadata(description, environment, with_requirements)
             origin = {"url": sources[0].as_uri(), "dir_info": {"editable": True}}
             _write(info / "direct_url.json", json.dumps(origin))
-        own = [f"{info.name}/{name}" for name in ("direct_url.json", _STATE)]
+        own = [f"{info.name}/{name}" for name in ("direct_url.json", STATE)]
         _record(info, removed, [*wanted, *own])
         for index, path in enumerate(changed):
             (site / path).parent.mkdir(parents=True, exist_ok=True)
@@ -141,6 +144,5 @@ def update(
         (site / path).unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             os.removedirs((site / path).parent)
-    stamps = {path: item.stamp for path, item in wanted.items()}
-    _write(info / _STATE, json.dumps({"identity": identity, "files": stamps}))
+    _write(info / STATE, new_state)
     return len(changed) + len(removed)
