@@ -111,10 +111,10 @@ def test_the_sample_compiles_for_arm(bazel):
     assert machines == {EM_AARCH64}
 
 
-@pytest.mark.parametrize(("flags", "kernels"), [((), 0), (CUDA, 2)], ids=["cpu", "cu121"])
-def test_the_sample_compiles(bazel, flags, kernels):
+@pytest.mark.parametrize(("flags", "batches"), [((), 0), (CUDA, 1)], ids=["cpu", "cu121"])
+def test_the_sample_compiles(bazel, flags, batches):
     outputs = bazel.outputs("//third_party/pytorch:sample", *flags)
     assert all(path.read_bytes().startswith(b"\x7fELF") for path in outputs)
     names = {path.name for path in outputs}
     assert {"libc10.so", "batch.cpp.o", "RegisterZeroTensor.cpp.o", "Layout.cpp.o"} <= names
-    assert [path.name for path in outputs].count("fatbin.o") == kernels
+    assert [path.name for path in outputs].count("fatbin.o") == batches
