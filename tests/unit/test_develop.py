@@ -6,7 +6,7 @@ import pytest
 
 from rules_torch import lock
 from rules_torch.bootstrap import habits
-from rules_torch.develop import fingerprint, edits, environment
+from rules_torch.develop import edits, environment, fingerprint
 from rules_torch.errors import Error
 from rules_torch.fetch import local
 
