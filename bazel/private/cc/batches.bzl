@@ -18,7 +18,14 @@ _KEY_BITS = 32
 _KEY_MASK = (1 << _KEY_BITS) - 1
 
 def path_key(path):
-    """Returns a well-mixed 32-bit hash of a path."""
+    """Hashes a path, with well-mixed bits.
+
+    Args:
+        path: A string.
+
+    Returns:
+        A number of 32 bits.
+    """
     key = hash(path) & _KEY_MASK
     for _ in range(2):
         key = ((key ^ (key >> 16)) * 0x45d9f3b) & _KEY_MASK

@@ -46,10 +46,12 @@ def _ruff(options: Options) -> list[Command]:
 
 
 def _buildifier(options: Options) -> list[Command]:
-    mode = ["-mode=fix", "-lint=fix"] if options.fix else ["-mode=check", "-lint=warn"]
+    # In its fixing mode, buildifier is silent about what it cannot fix.
+    modes = [["-mode=fix", "-lint=fix"]] * options.fix + [["-mode=check", "-lint=warn"]]
     # buildifier's own search misses files named like overlay.BUILD.
     overlays = sorted(str(path) for top in _OVERLAYS for path in (ROOT / top).rglob("*.BUILD"))
-    return [[_program("buildifier", "bin/buildifier"), *mode, "-r", ".", *overlays]]
+    program = _program("buildifier", "bin/buildifier")
+    return [[program, *mode, "-r", ".", *overlays] for mode in modes]
 
 
 def _mypy(options: Options) -> list[Command]:
