@@ -123,6 +123,17 @@ def test_a_server_that_a_command_leaves_is_counted(tmp_path):
     assert subprocess.check_output(command, cwd=tmp_path, env=env) == b"True True\n"
 
 
+def test_a_command_can_wait_for_its_server_to_be_gone(tmp_path):
+    wait = "pid=$(sleep 0.1 >&2 & echo $!); while kill -0 $pid; do sleep 0.1; done; echo gone"
+    program = (
+        "import os, pathlib; from rules_torch.bench import measure; measure.adopt_servers()\n"
+        f"command = ['timeout', '30', 'sh', '-c', {wait!r}]\n"
+        "measure.run([command], pathlib.Path(), os.environ, pathlib.Path('log'))"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert (tmp_path / "log").read_text().endswith("gone\n")
+
+
 def test_a_failed_build_shows_the_end_of_its_log(tmp_path):
     with pytest.raises(Error, match="no such header"):
         measure.run(

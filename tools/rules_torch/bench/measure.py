@@ -8,7 +8,7 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,25 +62,34 @@ def _resident_mb() -> float:
     return resident / 1e6
 
 
+def _bury_servers(command: int) -> None:
+    """Collect the adopted servers that have ended. `bazel shutdown` waits for that."""
+    for process in psutil.Process().children():
+        if process.pid != command:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(process.pid, os.WNOHANG)
+
+
+def _watch(process: subprocess.Popen[bytes]) -> Iterator[float]:
+    """Yield the memory in use until the process ends."""
+    waiter = threading.Thread(target=process.wait)
+    waiter.start()
+    while waiter.is_alive():
+        _bury_servers(process.pid)
+        yield _resident_mb()
+        waiter.join(_SAMPLE_SECONDS)
+
+
 def run(commands: Iterable[Command], cwd: Path, env: Mapping[str, str], log: Path) -> Cost:
     """Run commands in turn, with their output appended to `log`."""
-    done, samples = threading.Event(), [0.0]
-
-    def sample() -> None:
-        while not done.wait(_SAMPLE_SECONDS):
-            samples.append(_resident_mb())
-
-    sampler = threading.Thread(target=sample)
+    samples: list[float] = []
     cpu, start = _cpu_seconds(), time.monotonic()
-    sampler.start()
-    try:
-        with log.open("a") as output:
-            for command in commands:
-                if subprocess.call(command, cwd=cwd, env=env, stdout=output, stderr=output):
-                    ending = log.read_text(errors="replace")[-3000:]
-                    raise Error(f"`{' '.join(map(str, command))}` failed:\n{ending}")
-        wall = time.monotonic() - start
-    finally:
-        done.set()
-        sampler.join()
-    return Cost(wall, _cpu_seconds() - cpu, max(*samples, _resident_mb()))
+    with log.open("a") as output:
+        for command in commands:
+            with subprocess.Popen(command, cwd=cwd, env=env, stdout=output, stderr=output) as child:
+                samples += _watch(child)
+            if child.returncode:
+                ending = log.read_text(errors="replace")[-3000:]
+                raise Error(f"`{' '.join(map(str, command))}` failed:\n{ending}")
+    wall = time.monotonic() - start
+    return Cost(wall, _cpu_seconds() - cpu, max([*samples, _resident_mb()]))

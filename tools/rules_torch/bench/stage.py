@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from rules_torch import fetch, invoke, lock
-from rules_torch.bench import workload
+from rules_torch.bench import measure, workload
 from rules_torch.bench.workload import Variant, Workload
+from rules_torch.bootstrap import ROOT
 from rules_torch.errors import Error
 
 _KINDS = "CudaPlan|Generate|Link|Preprocess"
@@ -48,7 +49,8 @@ class Stage:
                 graphs = [self._query(variant, batching) for batching in ("false", "true")]
                 self.workloads[variant] = workload.read(self.name, *graphs)
         finally:
-            invoke.bazel(f"--output_base={self.probe}", "shutdown")
+            command = [f"{ROOT}/tools/bazel", f"--output_base={self.probe}", "shutdown"]
+            measure.run([command], invoke.workspace(), os.environ, self.folder / "log")
 
     def _query(self, variant: Variant, batching: str) -> Any:
         query = [f'mnemonic("{_KINDS}", deps({self.target}))', "--output=jsonproto"]
