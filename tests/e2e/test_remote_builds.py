@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from rules_torch.bootstrap import disk_cache
-from rules_torch.cluster import database, supervisor
+from rules_torch.cluster import supervisor
 from rules_torch.fetch.download import file_hash
+from rules_torch.fetch.files import link_or_copy
 from support.bazel import Bazel, copy_checkout
 from support.cluster import Machine, wait_until, without_host_tools
 
@@ -63,7 +64,7 @@ def test_another_users_clone_only_hits(cluster, remote_build, bazel, bazel_in, c
         bazel("build", WHEEL, SAMPLE, *VARIANT)
         for table in ("ac", "cas"):
             seed = (disk_cache.path() / table, cluster.root / "web/cache" / table)
-            shutil.copytree(*seed, copy_function=database.link_or_copy)
+            shutil.copytree(*seed, copy_function=link_or_copy)
     reader = bazel_in(checkout, env={"USER": "other", "LOGNAME": "other", "TZ": "Asia/Tokyo"})
     reader.prefix = ["unshare", f"--map-user={os.getuid() + 1}", f"--map-group={os.getgid() + 1}"]
     cluster.connect(reader, "read", http)

@@ -15,19 +15,13 @@ from rules_torch.bench import measure, workload
 from rules_torch.bench.workload import Variant, Workload
 from rules_torch.bootstrap import ROOT
 from rules_torch.errors import Error
+from rules_torch.fetch.files import link_or_copy
 
 _KINDS = "CudaPlan|Generate|Link|Preprocess"
 
 
 def tree(name: str) -> Path:
     return fetch.tree(lock.named(name))
-
-
-def _link_or_copy(source: str, destination: str) -> None:
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy2(source, destination)
 
 
 class Stage:
@@ -65,9 +59,11 @@ class Stage:
 
     def keep_headers(self, variant: Variant, outputs: Path) -> None:
         """Remember the headers that our first build for a CUDA version generated."""
+        if variant.cuda in self.headers:
+            return
         found = (path.relative_to(outputs) for path in outputs.glob("external/**/*.h"))
         wanted = [path for path in found if not {"_objs", "codegen"} & set(path.parts)]
-        self.headers.setdefault(variant.cuda, {str(p): (outputs / p).read_bytes() for p in wanted})
+        self.headers[variant.cuda] = {str(path): (outputs / path).read_bytes() for path in wanted}
 
     def clone_source(self, destination: Path) -> Path:
         """Copy PyTorch's source, which a scenario may then edit."""
@@ -80,7 +76,7 @@ class Stage:
         """Our g++, with our sysroot where conda would install it, so that it needs no flag."""
         prefix, triple = self.folder / "gcc", str(lock.named("gcc-11").facts["triple"])
         if not prefix.exists():
-            shutil.copytree(tree("gcc-11"), prefix, symlinks=True, copy_function=_link_or_copy)
+            shutil.copytree(tree("gcc-11"), prefix, symlinks=True, copy_function=link_or_copy)
             sysroot = prefix / triple / "sysroot"
             shutil.rmtree(sysroot, ignore_errors=True)
             sysroot.symlink_to(tree("sysroot-2.28") / "sysroot")

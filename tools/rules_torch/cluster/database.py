@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import subprocess
 
@@ -10,6 +9,7 @@ from rules_torch import fetch, lock
 from rules_torch.cluster.state import State, service_user
 from rules_torch.cluster.supervisor import VARIABLES, Service
 from rules_torch.errors import Error
+from rules_torch.fetch.files import link_or_copy
 
 _USER = "buildgrid"
 
@@ -74,10 +74,3 @@ def workers(state: State) -> list[str] | None:
 def queued(state: State) -> int:
     """The number of actions that wait for a worker."""
     return int((query(state, "SELECT count(*) FROM jobs WHERE stage = 2") or ["0"])[0])
-
-
-def link_or_copy(source: str, destination: str) -> None:
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy2(source, destination)

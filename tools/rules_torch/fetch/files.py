@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -65,3 +66,11 @@ def normalize_modes(tree: Path, *, executables: bool = True) -> None:
         if not entry.is_symlink():
             runs = entry.is_dir() or (executables and entry.stat().st_mode & 0o100)
             os.chmod(entry, 0o755 if runs else 0o644)
+
+
+def link_or_copy(source: str, destination: str) -> None:
+    """A `copy_function` for `shutil.copytree` that makes hard links where it can."""
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy2(source, destination)
