@@ -10,6 +10,7 @@ from rules_torch import fetch, lock
 from rules_torch.audit.records import record_hash
 from rules_torch.package import __main__ as packer
 from rules_torch.package.description import Description, Metadata, Platform, Variant
+from support import ROOT
 
 TAG = "manylinux_2_28_x86_64"
 
@@ -23,8 +24,11 @@ def binutil(name):
     return tree("gcc-11") / "bin" / f"x86_64-conda-linux-gnu-{name}"
 
 
-def library(path, *flags, defines=(), calls=(), text=""):
-    """Link a real shared library that defines some functions, which call some others."""
+def library(path, *flags, defines=(), calls=(), text="", ours=False):
+    """Link a real shared library that defines some functions, which call some others.
+
+    With `ours`, it has the linker and the layout of our toolchain.
+    """
     lines = [f".globl {name}\n.type {name}, @function\n{name}:" for name in defines]
     lines += [f"call {name}@PLT" for name in calls]
     source = path.with_name(path.name + ".s")
@@ -33,7 +37,9 @@ def library(path, *flags, defines=(), calls=(), text=""):
     subprocess.run([binutil("as"), source, "-o", f"{source}.o"], check=True)
     link = ["-shared", "-soname", path.name, "-z", "noexecstack", "--build-id"]
     link += ["--disable-new-dtags", "--allow-shlib-undefined", f"{source}.o", *flags]
-    subprocess.run([binutil("ld"), *link, "-o", path], check=True, capture_output=True)
+    lld = [tree("lld") / "bin/ld.lld", "-T", ROOT / "toolchains/gcc/layout.ld"]
+    linker = lld if ours else [binutil("ld")]
+    subprocess.run([*linker, *link, "-o", path], check=True, capture_output=True)
     return path
 
 

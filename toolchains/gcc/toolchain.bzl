@@ -115,7 +115,7 @@ gcc_toolchain = rule(
         "linker": attr.label(doc = "lld, for ELF."),
         "sysroot_headers": attr.label(mandatory = True),
         "sysroot_libraries": attr.label(mandatory = True),
-        "_layout": attr.label(default = ":fatbins_last.ld", allow_single_file = True),
+        "_layout": attr.label(default = ":layout.ld", allow_single_file = True),
         "_runtime_addition": attr.label(default = ":runtime_additions.c", allow_single_file = True),
         "_runtime_writer": attr.label(default = "//tools/rules_torch/actions:portable_runtime", cfg = "exec"),
         "_variant": attr.label(default = "//bazel/flags:variant"),

@@ -18,13 +18,15 @@ from support.packages import build, description, library
 SITE = "lib/python3.12/site-packages"
 
 
-@pytest.fixture
-def parts(tmp_path):
+@pytest.fixture(params=[True, False], ids=["our-layout", "another-linker"])
+def parts(request, tmp_path):
     """Our library needs a vendor's, which finds a second vendor's by DT_RUNPATH."""
     jit = library(tmp_path / "libjit.so.1", defines=["jit"])
     runpath = ("--enable-new-dtags", "-rpath", "$ORIGIN:$ORIGIN/../../jit/lib")
     sparse = library(tmp_path / "libsparse.so.1", jit, *runpath, defines=["sparse"], calls=["jit"])
-    ours = library(tmp_path / "libdemo.so", sparse, defines=["demo"], calls=["sparse"])
+    ours = library(
+        tmp_path / "libdemo.so", sparse, defines=["demo"], calls=["sparse"], ours=request.param
+    )
     (tmp_path / "LICENSE").write_text("terms")
 
     def describe(format, linkage, **fields):

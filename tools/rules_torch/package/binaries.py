@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rules_torch.audit import elf
 from rules_torch.errors import Error
+from rules_torch.package import dynamic, strip
 from rules_torch.package.description import Description, Linked
 
 
@@ -67,14 +68,17 @@ def prepare(description: Description, linked: Linked, rpath: list[str], copy: Pa
     # A debug wheel is for a debugger; an archive has its symbols beside it.
     if description.variant.debug and description.format != "archive":
         shutil.copyfile(linked.source, copy)
-    else:
+    elif not (elf.is_elf(linked.source) and strip.copy(linked.source, copy)):
         run(description, "strip", "--strip-unneeded", "-o", copy, linked.source)
         copy.chmod(0o644)
     if not elf.is_elf(copy):
         return copy
     needed = elf.needed(copy)
-    if extra := indirect_needs(needed, vendor_libraries(description)):
+    extra = indirect_needs(needed, vendor_libraries(description))
+    # A static program has no dynamic section.
+    if not needed or dynamic.edit(copy, ":".join(rpath), extra):
+        return copy
+    if extra:
         run(description, "patchelf", *(a for name in extra for a in ("--add-needed", name)), copy)
-    if needed:  # A static program has no dynamic section.
-        run(description, "patchelf", "--force-rpath", "--set-rpath", ":".join(rpath), copy)
+    run(description, "patchelf", "--force-rpath", "--set-rpath", ":".join(rpath), copy)
     return copy
