@@ -37,6 +37,14 @@ def test_the_machine_code_equals_stock_nvccs(bazel, target):
     assert ours == stock
 
 
+@pytest.mark.full
+def test_the_machine_code_of_attention_equals_stock_nvccs(bazel):
+    build = ["//third_party/pytorch:sample_attention", "--config=cu121", "--config=sm90"]
+    ours = machine_code(bazel.outputs(*build))
+    assert len([code for architecture, code in ours if code and architecture == "sm_90"]) > 10
+    assert ours == machine_code(bazel.outputs(*build, "--stock_nvcc=true"))
+
+
 def test_suffixes_and_ptx_reach_the_fatbin(bazel):
     (program,) = bazel.outputs("//tests/gpu:kernels", "--config=cu121", "--cuda_archs=9.0+PTX")
     dump = cuobjdump("--dump-elf-symbols", "--dump-ptx", "--all-fatbin", program)

@@ -3,6 +3,9 @@
 import json
 
 import pytest
+from elftools.elf.elffile import ELFFile
+
+from rules_torch.audit import fatbin
 
 EM_AARCH64 = 183
 CUDA = ("--config=cu121", "--config=sm90")
@@ -109,6 +112,16 @@ def test_the_sample_compiles_for_arm(bazel):
     outputs = bazel.outputs("//third_party/pytorch:sample", "--config=aarch64")
     machines = {int.from_bytes(path.read_bytes()[18:20], "little") for path in outputs}
     assert machines == {EM_AARCH64}
+
+
+@pytest.mark.full
+def test_the_sample_compiles_for_all_seven_architectures(bazel):
+    outputs = bazel.outputs("//third_party/pytorch:sample", "--config=cu121")
+    (path,) = (path for path in outputs if path.name == "fatbin.o")
+    with path.open("rb") as file:
+        section = ELFFile(file).get_section_by_name(".nv_fatbin")
+        codes = fatbin.codes(file, section["sh_offset"], section["sh_size"])
+    assert set(codes) == {f"sm_{each}" for each in (50, 60, 70, 75, 80, 86, 90)}
 
 
 @pytest.mark.parametrize(("flags", "batches"), [((), 0), (CUDA, 1)], ids=["cpu", "cu121"])

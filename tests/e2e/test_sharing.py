@@ -63,11 +63,12 @@ def test_another_cuda_compiles_no_cpu_file(compiles, target, before):
     assert [spawn.name for spawn in ran if not USES_CUDA.search(spawn.label)] == []
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
     "change", [["--mkl=shared", "--cudart=static"], ["--cudnn=bundled", "--mkl=bundled"]]
 )
-def test_a_change_of_linkage_compiles_nothing(compiles, change):
-    assert names(compiles(CANARY, CUDA, [*CUDA, *change])) == []
+def test_a_change_of_linkage_compiles_nothing(compiles, target, change):
+    assert names(compiles(target, CUDA, [*CUDA, *change])) == []
 
 
 def test_a_new_version_compiles_nothing(compiles):

@@ -7,7 +7,9 @@ import pytest
 NO_GPU = 77
 
 
-@pytest.mark.parametrize("program", ["kernels", "rdc"])
+@pytest.mark.parametrize(
+    "program", ["kernels", "rdc", pytest.param("attention", marks=pytest.mark.full)]
+)
 def test_kernels_give_right_results(bazel, program):
     flags = ["--config=cu121", "--cudart=static", "--cuda_archs=8.0;9.0"]
     (file,) = bazel.outputs(f"//tests/gpu:{program}", *flags)
