@@ -84,3 +84,12 @@ def test_torchvision_works_beside_the_cpu_wheel(cpu, bazel, tmp_path):
     wheel = pytorch.package(bazel, tmp_path, "//examples/torchvision:wheel", "--torch=source")
     consumers.pip_install(cpu.python, wheel, "pytest", "expecttest")
     assert consumers.torchvision_tests_passed(cpu.python, tmp_path) > 500
+
+
+def test_the_cu121_wheel_works_without_distributed(bazel, tmp_path):
+    flags = [*pytorch.CUDA, "--distributed=false"]
+    run = Installed(pytorch.package(bazel, tmp_path, "//:wheel", *flags), tmp_path)
+    code = "import torch; print(torch.distributed.is_available(), torch.version.cuda)"
+    assert consumers.run(run.python, "-I", "-c", code).split() == ["False", "12.1"]
+    assert not list(tmp_path.glob("env/lib/*/site-packages/nvidia/nccl"))
+    assert run("train.py")["accuracy"] > 0.9

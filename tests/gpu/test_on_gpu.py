@@ -5,13 +5,12 @@ import subprocess
 import pytest
 
 NO_GPU = 77
+SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("all_reduce", "attention")]
 
 
-@pytest.mark.parametrize(
-    "program", ["kernels", "rdc", pytest.param("attention", marks=pytest.mark.full)]
-)
+@pytest.mark.parametrize("program", ["kernels", "rdc", *SLOW])
 def test_kernels_give_right_results(bazel, program):
-    flags = ["--config=cu121", "--cudart=static", "--cuda_archs=8.0;9.0"]
+    flags = ["--config=cu121", "--cudart=static", "--nccl=static", "--cuda_archs=8.0;9.0"]
     (file,) = bazel.outputs(f"//tests/gpu:{program}", *flags)
     result = subprocess.run([file], capture_output=True, text=True)
     if result.returncode == NO_GPU:
