@@ -62,6 +62,12 @@ def test_variants_share_actions_and_times():
     assert lines[1].startswith("1 actions came from a cache with no time")
 
 
+def test_earlier_builds_lend_their_times_but_not_their_other_actions():
+    warm = [spawn("a", 0, cached=True)]
+    lines = simulation.describe(warm, [1], {}, 1, 0, [spawn("a", 7), spawn("outdated", 100)])
+    assert lines[0] == "Simulated: 1 actions, 7.0 s of work"
+
+
 def test_repeats_run_side_by_side():
     tasks = simulation.repeated(tasks_of(DIAMOND), {"Compile a": 3})
     assert (schedule.simulate(tasks, 1), schedule.simulate(tasks, 5)) == (43, 15)

@@ -59,6 +59,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PATTERN=N",
         help="run the actions whose 'MNEMONIC OUTPUT' matches N times; the first match counts",
     )
+    add(
+        "--times",
+        type=_path,
+        nargs="+",
+        default=[],
+        metavar="LOG",
+        help="take the times of cached actions from the builds that executed them",
+    )
     add("--scale", type=number, default=1, help="multiply each measured time")
     add("--overhead", type=number, default=0, metavar="SECONDS", help="add this to each action")
     return parser
@@ -67,12 +75,16 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
-    if not options.cores and (options.repeat or options.scale != 1 or options.overhead):
-        parser.error("--repeat, --scale and --overhead belong to a simulation. Pass --cores too.")
+    simulates = options.repeat or options.times or options.scale != 1 or options.overhead
+    if simulates and not options.cores:
+        parser.error("--repeat, --times, --scale and --overhead need a simulation. Pass --cores.")
     spawns = [spawn for log in options.logs for spawn in execution_log.read(log)]
     if options.cores:
         repeats = dict(options.repeat)
-        lines = simulation.describe(spawns, options.cores, repeats, options.scale, options.overhead)
+        earlier = [spawn for log in options.times for spawn in execution_log.read(log)]
+        lines = simulation.describe(
+            spawns, options.cores, repeats, options.scale, options.overhead, earlier
+        )
     else:
         lines = summary.describe(spawns, options.top)
     if options.against:

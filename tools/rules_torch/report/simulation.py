@@ -44,11 +44,16 @@ def describe(
     repeats: Mapping[str, int],
     scale: float,
     overhead: float,
+    earlier: Sequence[Spawn] = (),
 ) -> list[str]:
+    """`earlier` lends its times to the actions of `spawns` that came from a cache."""
     spawns = [spawn for spawn in spawns if not spawn.failed]
-    times = measured(spawns)
+    times = measured([spawn for spawn in [*earlier, *spawns] if not spawn.failed])
     if not times:
-        raise Error("no action in these logs was executed. Give the log of a cold build.")
+        raise Error(
+            "no action in these logs was executed. Give the log of a cold build, or with --times "
+            "the logs of the builds that filled the cache."
+        )
     tasks = schedule.graph(spawns, lambda s: times.get(s.key or s.name, 0) * scale + overhead)
     unknown = sum((t.spawn.key or t.spawn.name) not in times for t in tasks if t.spawn)
     tasks = repeated(tasks, repeats)
