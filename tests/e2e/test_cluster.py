@@ -57,7 +57,7 @@ class Build:
         (self.gate / "open").touch()
         messages = process.communicate(timeout=600)[1].decode()
         assert process.returncode == 0, messages
-        assert self.output("last") == f"\n\n\n{self.salt}\n"
+        assert self.output("last") == f"\n{self.salt}\n\n\n"
         return messages
 
     def runners(self):
