@@ -1,7 +1,7 @@
 import pytest
 
 from rules_torch.errors import Error
-from rules_torch.pytorch.codegen import distribute, tell_headers_apart
+from rules_torch.pytorch.codegen import distribute
 
 
 @pytest.fixture
@@ -20,17 +20,6 @@ def test_headers_go_to_one_folder_and_other_files_beside_it(written, tmp_path):
         "include/ATen/ops/add.h": "ATen/ops/add.h",
         "ATen/RegisterCPU.cpp": "ATen/RegisterCPU.cpp",
         "torch/_VF.pyi": "torch/_VF.pyi",
-    }
-
-
-def test_no_two_headers_stay_equal(written):
-    for name in ("a.h", "ATen/a.h"):
-        (written / name).write_text("#pragma once")
-    tell_headers_apart(written)
-    assert {path.read_text() for path in written.rglob("*.h")} == {
-        "#pragma once\n// a.h\n",
-        "#pragma once\n// ATen/a.h\n",
-        "ATen/ops/add.h",
     }
 
 

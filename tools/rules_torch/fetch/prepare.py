@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rules_torch import twins
 from rules_torch.errors import Error
 
 
@@ -106,6 +107,7 @@ def _python(tree: Path) -> None:
 STEPS: dict[str, Step] = {
     "cuda": Step(_drop_dangling_links, 1),
     "gcc": Step(_gcc, 1),
+    "headers": Step(twins.tell_apart, 1),
     "python": Step(_python, 1),
     "sysroot": Step(_sysroot, 1),
 }

@@ -10,10 +10,10 @@ import runpy
 import shutil
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rules_torch import twins
 from rules_torch.errors import Error, run
 
 _HEADER_SUFFIXES = {".h"}
@@ -81,21 +81,6 @@ GENERATORS: dict[str, Callable[[Path], None]] = {
 }
 
 
-def tell_headers_apart(written: Path) -> None:
-    """Ends each header that has a twin with its own name.
-
-    `#pragma once` takes files of equal content for one if their times are equal too. What is
-    preprocessed, and so the compile's cache key, would depend on when they were written.
-    """
-    by_content = defaultdict(list)
-    for path in written.rglob("*"):
-        if path.suffix in _HEADER_SUFFIXES:
-            by_content[path.read_bytes()].append(path)
-    for content, paths in by_content.items():
-        for path in paths if len(paths) > 1 else []:
-            path.write_bytes(content + f"\n// {path.relative_to(written).as_posix()}\n".encode())
-
-
 def distribute(written: Path, out: Path, declared: Sequence[str]) -> None:
     """Moves the headers under `written` to `out/include`, and the declared files to `out`.
 
@@ -131,7 +116,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with contextlib.chdir(source):
             GENERATORS[args.generator](Path(scratch))
-        tell_headers_apart(Path(scratch))
+        twins.tell_apart(Path(scratch))
         distribute(Path(scratch), out, args.declared)
 
 
