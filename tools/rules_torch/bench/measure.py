@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from rules_torch.bootstrap import ROOT
 from rules_torch.errors import Error
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -36,6 +37,11 @@ def total(costs: Sequence[Cost]) -> Cost:
         sum(cost.cpu_seconds for cost in costs),
         max(cost.peak_mb for cost in costs),
     )
+
+
+def bazel(output_base: Path, *arguments: str) -> Command:
+    """A command for the Bazel server that keeps its state in `output_base`."""
+    return [ROOT / "tools" / "bazel", f"--output_base={output_base}", *arguments]
 
 
 def adopt_servers() -> None:

@@ -9,7 +9,6 @@ from rules_torch import invoke
 from rules_torch.bench import measure, workload
 from rules_torch.bench.stage import Stage
 from rules_torch.bench.workload import Variant
-from rules_torch.bootstrap import ROOT
 
 
 class Ours:
@@ -28,7 +27,7 @@ class Ours:
         return self._stage.clone_source(self._clone / "pytorch")
 
     def _bazel(self, *arguments: str) -> measure.Cost:
-        command = [f"{ROOT}/tools/bazel", f"--output_base={self._clone / 'output'}", *arguments]
+        command = measure.bazel(self._clone / "output", *arguments)
         return measure.run([command], self._clone / "workspace", os.environ, self._folder / "log")
 
     def build(self, variant: Variant, edited: str = "") -> measure.Cost:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from rules_torch import invoke
 from rules_torch.bench import measure
-from rules_torch.bootstrap import ROOT
 
 # About what PyTorch's CUDA wheel has, generated files included.
 _FILES = {"cpp": 1500, "cu": 350, "h": 9000}
@@ -57,11 +56,11 @@ def write_package(folder: Path, times: int) -> None:
 
 
 def _analyse(scenario: str, folder: Path, arguments: Sequence[str]) -> Analysis:
-    bazel: measure.Command = [ROOT / "tools" / "bazel", f"--output_base={folder / 'output'}"]
     events = folder / "events.json"
     # Asking for a memory profile makes Bazel collect its garbage before it counts.
     options = [f"--build_event_json_file={events}", f"--memory_profile={os.devnull}"]
-    commands = [[*bazel, "build", "--nobuild", *options, *arguments], [*bazel, "shutdown"]]
+    steps = [["build", "--nobuild", *options, *arguments], ["shutdown"]]
+    commands = [measure.bazel(folder / "output", *step) for step in steps]
     measure.run(commands, folder / "workspace", os.environ, folder / "log")
     records = map(json.loads, events.read_text(encoding="utf-8").splitlines())
     (metrics,) = (record["buildMetrics"] for record in records if "buildMetrics" in record)

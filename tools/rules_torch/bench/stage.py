@@ -6,14 +6,13 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rules_torch import fetch, invoke, lock
 from rules_torch.bench import measure, workload
 from rules_torch.bench.workload import Variant, Workload
-from rules_torch.bootstrap import ROOT
 from rules_torch.errors import Error
 from rules_torch.fetch.files import link_or_copy
 
@@ -36,14 +35,15 @@ class Stage:
         # The dependencies' generated headers, by path from the outputs' root. Peers get them free.
         self.headers: dict[str, dict[str, bytes]] = {}
 
-    def prepare(self, variants: Iterable[Variant]) -> None:
+    def prepare(self, variants: Sequence[Variant]) -> None:
         """Download all tools, and ask Bazel for each variant's compiles."""
         try:
+            batched = self._query(variants[0], "true")
             for variant in variants:
-                graphs = [self._query(variant, batching) for batching in ("false", "true")]
-                self.workloads[variant] = workload.read(self.name, *graphs)
+                unbatched = self._query(variant, "false")
+                self.workloads[variant] = workload.read(self.name, unbatched, batched)
         finally:
-            command = [f"{ROOT}/tools/bazel", f"--output_base={self.probe}", "shutdown"]
+            command = measure.bazel(self.probe, "shutdown")
             measure.run([command], invoke.workspace(), os.environ, self.folder / "log")
 
     def _query(self, variant: Variant, batching: str) -> Any:
