@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from rules_torch.develop import build
+from rules_torch.report import execution_log
 from support import consumers
 from support.bazel import copy_checkout
 from support.consumers import run
@@ -73,6 +74,22 @@ def test_edit_rebuild_run_and_uninstall(project):
     project.pip("uninstall", "-y", "canary")
     assert list(project.python.parents[1].glob("lib/*/site-packages/*")) == []
     assert (project.canary / "python/canary/__init__.py").exists()
+
+
+def test_a_second_edit_parses_no_header_and_gives_the_plain_object(project, tmp_path):
+    def compiles(*flags):
+        log = tmp_path / "log"
+        project.develop(f"--execution_log_compact_file={log}", *flags)
+        spawns = [spawn for spawn in execution_log.read(log) if spawn.mnemonic == "Compile"]
+        return {os.path.basename(spawn.name): spawn.outputs for spawn in spawns}
+
+    project.develop()
+    _append(project.canary / "src/left_out.cpp", "[[gnu::used]] static int first = 1;\n")
+    assert compiles().keys() == {"left_out.cpp.gch", "left_out.cpp.o"}
+    _append(project.canary / "src/left_out.cpp", "[[gnu::used]] static int second = 2;\n")
+    second = compiles()
+    assert second.keys() == {"left_out.cpp.o"}
+    assert compiles("--editing=")["left_out.cpp.o"] == second["left_out.cpp.o"]
 
 
 def test_gdb_stops_in_a_file_chosen_for_debugging(project):

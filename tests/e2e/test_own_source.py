@@ -1,6 +1,7 @@
 """Building from the user's own tree, or with patches. fmt stands for any source bundle."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,15 @@ def test_new_and_removed_files_of_an_own_tree_are_seen(bazel, tmp_path):
 
     moved = own.rename(tmp_path / "moved")
     assert "include/fmt/mine.h" in files(bazel, f"--repo_env=RULES_TORCH_SOURCE_FMT={moved}")
+
+
+def test_actions_see_a_tree_in_tmp(bazel):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        own = shutil.copytree(tree("pthreadpool"), Path(folder, "a:b"))
+        with (own / "src/memory.c").open("a") as file:
+            file.write("#error this is the user's tree\n")
+        setting = f"--repo_env=RULES_TORCH_SOURCE_PTHREADPOOL={own}"
+        assert "the user's tree" in bazel.fails("build", "@rt_pthreadpool//:pthreadpool", setting)
 
 
 def test_patches_apply_and_leave_the_store_alone(bazel, tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules_torch.actions import batch, configure_file, portable_runtime
+from rules_torch.actions import batch, configure_file, portable_runtime, split_headers
 
 
 def test_a_batch_puts_back_every_macro_that_a_file_touches():
@@ -60,3 +60,29 @@ def test_only_defined_default_versions_reach_a_stub():
         portable_runtime.Symbol("new", "GLIBCXX_3.4.5", "FUNC", 12),
         portable_runtime.Symbol("once", "GLIBCXX_3.4.11", "TLS", 8),
     ]
+
+
+PREPROCESSED = b"""\
+# 0 "a.cpp"
+# 0 "<command-line>"
+# 1 "predef.h" 1 3 4
+# 0 "<command-line>" 2
+# 1 "a.cpp"
+
+# 1 "b.h" 1
+# 1 "c.h" 1 3
+int c;
+# 2 "b.h" 2
+int b;
+# 3 "a.cpp" 2
+"""
+
+
+@pytest.mark.parametrize(
+    "own", [b"", b"int a;\n", b"namespace a {\n", b"#pragma pack(1)\n", b'# 30 "a.cpp"\nint a;\n']
+)
+def test_headers_end_before_a_files_own_first_line(own):
+    later = b'# 1 "d.h" 1\nint d;\n# 9 "a.cpp" 2\n' if own else b""
+    headers, rest = split_headers.split(PREPROCESSED + own + later, b"a.gch")
+    assert headers == PREPROCESSED
+    assert rest == b'# 0 "a.cpp"\n#pragma GCC pch_preprocess "a.gch"\n# 3 "a.cpp"\n' + own + later

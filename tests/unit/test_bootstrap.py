@@ -2,12 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import pytest
 
 from rules_torch import lock
-from rules_torch.bootstrap import bazel, bzlmod, checks, command, disk_cache, recovery
+from rules_torch.bootstrap import bazel, bzlmod, checks, command, disk_cache, recovery, sandbox
 from rules_torch.errors import Error
 from support import ROOT
 
@@ -131,3 +132,16 @@ def test_failing_step_fails_the_run_but_not_the_later_steps(tmp_path, monkeypatc
     assert (tmp_path / "ran").exists()
     assert "bad         FAILED" in capsys.readouterr().out
     assert checks.run(*checks.parse(["good"]), tmp_path) == 0
+
+
+def test_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        for name in ("a", "b", "trees"):
+            os.mkdir(f"{top}/{name}")
+        monkeypatch.setenv("RULES_TORCH_HOME", top)
+        environ = {"RULES_TORCH_SOURCE_A": f"{top}/a", "RULES_TORCH_SOURCE_C": "/usr"}
+        flags = ["--repo_env", f"RULES_TORCH_SOURCE_B={top}/b"]
+        mounts = [f"--sandbox_add_mount_pair={top}/{name}" for name in ("a", "b", "trees")]
+        arguments = sandbox.with_mounts(["--batch", "run", *flags], environ)
+        assert arguments == ["--batch", "run", *mounts, *flags]
+        assert sandbox.with_mounts(["query", "test"], environ) == ["query", "test"]

@@ -40,11 +40,18 @@ def test_edited_files_stand_alone_until_there_are_too_many(tmp_path):
         (root / "old.cpp").touch()
     (root / "a/new.cu").touch()
     (root / "a/new.py").touch()
+    assert sorted(edits.edited([root], stamp)) == ["a/new.cu", "old.cpp"]
+    while (root / "old.cpp").stat().st_ctime_ns <= (root / "a/new.cu").stat().st_ctime_ns:
+        (root / "old.cpp").touch()
     assert edits.edited([root], stamp) == ["a/new.cu", "old.cpp"]
     for number in range(edits.MOST):
         (root / f"{number}.cpp").touch()
     assert edits.edited([root], stamp) == []
     assert edits.edited([root], stamp) == []
+
+
+def test_only_the_latest_edits_have_their_headers_precompiled():
+    assert edits.flags(list("afedcb")) == ["--standalone=a,b,c,d,e,f", "--editing=b,c,d,e"]
 
 
 def test_no_environment_is_an_error(monkeypatch, tmp_path):

@@ -11,6 +11,7 @@ BATCH_ATTRS = {
     "_batch_writer": attr.label(default = "//tools/rules_torch/actions:batch", cfg = "exec"),
     "_batching": attr.label(default = "//bazel/flags:batching"),
     "_debug_files": attr.label(default = "//bazel/flags:debug_files"),
+    "_editing": attr.label(default = "//bazel/flags:editing"),
     "_standalone": attr.label(default = "//bazel/flags:standalone"),
 }
 
@@ -73,11 +74,13 @@ def compilation_units(ctx, sources, extension):
 
     Returns:
         A list of structs: `stem`, the start of its outputs' names; `source`, the file to compile;
-        `members`, the files that it includes; and `debug`, whether `--debug_files` chose it.
+        `members`, the files that it includes; and `debug` and `editing`, whether `--debug_files`
+        and `--editing` chose it.
     """
     by_path = {path_in_repository(source): source for source in sources}
     debug = _endings(ctx.attr._debug_files[BuildSettingInfo].value)
-    alone = debug + _endings(ctx.attr.link_first + ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
+    editing = _endings(ctx.attr._editing[BuildSettingInfo].value)
+    alone = debug + editing + _endings(ctx.attr.link_first + ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
     folder = "_objs/%s/" % ctx.label.name
 
     units = []
@@ -89,12 +92,12 @@ def compilation_units(ctx, sources, extension):
                 continue
             stem = "%sbatch%s.%s" % (folder, name, extension)
             members = [by_path[path] for path in paths]
-            units.append(struct(stem = stem, source = ctx.actions.declare_file(stem), members = members, debug = False))
+            units.append(struct(stem = stem, source = ctx.actions.declare_file(stem), members = members, debug = False, editing = False))
             batched.update({path: None for path in paths})
     if units:
         _write_batches(ctx, units)
     singles = {
-        path: struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug))
+        path: struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug), editing = _ends_with_any(path, editing))
         for path, source in by_path.items()
         if path not in batched
     }

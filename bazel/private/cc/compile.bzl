@@ -6,12 +6,14 @@ header or macro that a file does not use never compiles it again.
 
 load("//bazel/private:paths.bzl", "prefix_maps")
 load("//bazel/private:resources.bzl", "memory")
+load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":batches.bzl", "BATCH_ATTRS", "compilation_units")
 load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
 
 COMPILE_ATTRS = BATCH_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
+    "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
 }
 
 _LANGUAGES = {
@@ -47,7 +49,7 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = []):
         output: The object.
         flags: GCC's flags.
         description: What the progress message calls the file.
-        inputs: Files that the assembler reads.
+        inputs: Files that the source names.
     """
     gcc = gcc_of(ctx)
     ctx.actions.run(
@@ -67,6 +69,14 @@ def describe(unit):
     if unit.members:
         return "%s and %d more files" % (unit.members[0].short_path, len(unit.members) - 1)
     return unit.source.short_path
+
+def _compile_edited(ctx, unit, preprocessed, output, flags):
+    """Compiles a C++ file so that an edit below its includes does not parse them again."""
+    headers, precompiled, rest = [ctx.actions.declare_file(unit.stem + ending) for ending in (".headers.ii", ".gch", ".rest.ii")]
+    arguments = ctx.actions.args().add_all([preprocessed, headers, rest, precompiled])
+    run_python(ctx, ctx.attr._header_splitter, [arguments], [preprocessed], [headers, rest], "SplitHeaders")
+    compile_preprocessed(ctx, headers, precompiled, flags + ["-xc++-header", "-fpreprocessed"], "the headers of " + describe(unit))
+    compile_preprocessed(ctx, rest, output, flags, describe(unit), [precompiled])
 
 def compile_sources(ctx, sources, context, copts):
     """Compiles C, C++ and assembly.
@@ -107,5 +117,8 @@ def compile_sources(ctx, sources, context, copts):
                 toolchain = None,
             )
             objects.append(ctx.actions.declare_file(unit.stem + ".o"))
-            compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit))
+            if unit.editing and name == "c++":
+                _compile_edited(ctx, unit, preprocessed, objects[-1], flags)
+            else:
+                compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit))
     return objects

@@ -9,6 +9,7 @@ from rules_torch import invoke
 from rules_torch.bench import measure, workload
 from rules_torch.bench.stage import Stage
 from rules_torch.bench.workload import Variant
+from rules_torch.develop import edits
 
 
 class Ours:
@@ -31,13 +32,13 @@ class Ours:
         return measure.run([command], self._clone / "workspace", os.environ, self._folder / "log")
 
     def build(self, variant: Variant, edited: str = "") -> measure.Cost:
-        """Build. As in develop mode, an edited file leaves its batch."""
+        """Build, with the flags that develop mode gives an edited file."""
         cost = self._bazel(
             "build",
             self._stage.target,
             *variant.flags(),
             *self._flags,
-            f"--standalone={edited}",
+            *edits.flags([edited] if edited else []),
             f"--jobs={self._stage.jobs}",
             f"--repo_env=RULES_TORCH_SOURCE_PYTORCH={self._clone / 'pytorch'}",
             f"--disk_cache={self._folder / 'cache'}",

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from rules_torch import fetch, lock
-from rules_torch.bootstrap import bzlmod, disk_cache, habits, recovery
+from rules_torch.bootstrap import bzlmod, disk_cache, habits, recovery, sandbox
 from rules_torch.errors import Error
 from rules_torch.fetch import files, listings
 
@@ -34,8 +34,9 @@ def main() -> None:
     os.environ["RULES_TORCH_BAZEL_ARGUMENTS"] = json.dumps(sys.argv[1:])
     # conda-forge's bin/bazel is a script that splits quoted arguments.
     program = str(prefix / "bin" / "bazel-real")
-    command = [program, *_startup_options(prefix, sys.argv[1:]), *sys.argv[1:]]
-    if recovery.applies(sys.argv[1:]):
+    arguments = sandbox.with_mounts(sys.argv[1:], os.environ)
+    command = [program, *_startup_options(prefix, arguments), *arguments]
+    if recovery.applies(arguments):
         sys.exit(recovery.run(command))
     os.execv(program, command)
 

@@ -48,8 +48,8 @@ def main() -> None:
 
     state = build.state_folder(workspace)
     with store.locked(f"develop-{state.name}"):
-        standalone = ",".join(edits.edited(sources, state / "edits-since"))
-        built = build.build(workspace, args.target, [f"--standalone={standalone}", *flags])
+        edited = edits.edited(sources, state / "edits-since")
+        built = build.build(workspace, args.target, [*edits.flags(edited), *flags])
         with contextlib.chdir(built.execroot):
             package = description.load(built.description)
             mark = fingerprint.of(built.description, sources, args.no_deps)
