@@ -81,6 +81,8 @@ class Counter:
 
 def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
     contender = Counter(tmp_path)
+    (tmp_path / "stored").touch()
+    (tmp_path / "file.cpp").hardlink_to(tmp_path / "stored")
     costs = dict(scenarios.every(contender, "file.cpp"))
     assert {(each.cuda, each.python) for each in contender.builds[1:7]} == {
         (cuda, python) for cuda in ("cpu", "cu121", "cu124") for python in ("3.11", "3.12")
@@ -89,6 +91,7 @@ def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
     assert contender.builds[7:9] == ["second", scenarios.FIRST]
     assert costs.keys() == scenarios.GOALS.keys() | {"first-edit"}
     assert len(set((tmp_path / "file.cpp").read_text().splitlines())) == 4
+    assert (tmp_path / "stored").read_text() == ""
 
 
 def test_a_ratio_is_against_the_best_peer_and_a_miss_is_shown():

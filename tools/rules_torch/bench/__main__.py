@@ -95,9 +95,10 @@ def main() -> int:
             lines = results.table(rows)
             if args.chart:
                 args.chart.write_text(results.chart(rows), encoding="utf-8")
-    print("\n".join(lines))
-    if args.json:
-        args.json.write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
+        # Before the build trees are removed, which takes minutes on some disks.
+        print("\n".join(lines), flush=True)
+        if args.json:
+            args.json.write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
     return int(missed)
 
 

@@ -43,6 +43,12 @@ class Contender(Protocol):
     def close(self) -> None: ...
 
 
+def _append(path: Path, text: str) -> None:
+    content = path.read_text(encoding="utf-8")
+    path.unlink()  # It may be a hard link into the store.
+    path.write_text(content + text, encoding="utf-8")
+
+
 def cold(contender: Contender) -> Iterator[tuple[str, Cost]]:
     contender.clone("first")
     yield "cold", contender.build(FIRST)
@@ -61,8 +67,7 @@ def every(contender: Contender, edited: str) -> Iterator[tuple[str, Cost]]:
     yield "fresh-clone", contender.build(FIRST)
     edits = []
     for number in range(1 + _EDITS):
-        with (source / edited).open("a", encoding="utf-8") as file:
-            file.write(f"int edit_{number}() {{ return {number}; }}\n")
+        _append(source / edited, f"int edit_{number}() {{ return {number}; }}\n")
         edits.append(contender.build(FIRST, edited))
     yield "first-edit", edits[0]
     yield "edit", sorted(edits[1:], key=lambda cost: cost.wall_seconds)[_EDITS // 2]

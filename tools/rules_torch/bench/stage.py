@@ -66,8 +66,8 @@ class Stage:
         self.headers[variant.cuda] = {str(path): (outputs / path).read_bytes() for path in wanted}
 
     def clone_source(self, destination: Path) -> Path:
-        """Copy PyTorch's source, which a scenario may then edit."""
-        shutil.copytree(tree("pytorch"), destination, copy_function=shutil.copyfile)
+        """Copy PyTorch's source. Its files may be hard links: to edit one, replace it."""
+        shutil.copytree(tree("pytorch"), destination, copy_function=link_or_copy)
         for folder, _, _ in os.walk(destination):
             os.chmod(folder, 0o755)
         return destination
