@@ -11,7 +11,7 @@ from support import ROOT
 from support.bazel import Bazel
 
 CANARY = "//examples/canary:native"
-SAMPLE = "//third_party/pytorch:sample"
+SAMPLE = "//third_party/pytorch:sample_linked"
 TARGETS = [CANARY, pytest.param(SAMPLE, marks=pytest.mark.full)]
 COMPILES = {"Compile", "CudaDevice", "CudaFrontEnd", "CudaHost"}
 CUDA = ["--config=cu121", "--config=sm90"]
@@ -25,11 +25,11 @@ def compiles(tmp_path_factory):
     """Return the compiles that a build with `after` needs, once one with `before` is done."""
     bazel = Bazel(ROOT, [f"--output_base={tmp_path_factory.mktemp('output_base')}"])
 
-    def between(target, before, after, relinks=True):
+    def between(target, before, after):
         quiet = "--experimental_convenience_symlinks=ignore"
         bazel("build", quiet, target, *before)
         spawns = bazel.spawns(quiet, target, *after)
-        assert spawns or not relinks, "the change of flags ran nothing at all"
+        assert spawns, "the change of flags ran nothing at all"
         return [spawn for spawn in spawns if spawn.mnemonic in COMPILES]
 
     yield between
@@ -68,8 +68,7 @@ def test_another_cuda_compiles_no_cpu_file(compiles, target, before):
     "change", [["--mkl=shared", "--cudart=static"], ["--cudnn=bundled", "--mkl=bundled"]]
 )
 def test_a_change_of_linkage_compiles_nothing(compiles, target, change):
-    # The sample links only c10, which uses none of these libraries.
-    assert names(compiles(target, CUDA, [*CUDA, *change], relinks=target == CANARY)) == []
+    assert names(compiles(target, CUDA, [*CUDA, *change])) == []
 
 
 def test_a_new_version_compiles_nothing(compiles):
