@@ -18,5 +18,6 @@ def test_only_equal_headers_are_changed(tmp_path):
 
 
 def test_pytorchs_source_has_no_equal_headers():
-    hashes = [hashlib.sha256(path.read_bytes()).digest() for path in tree("pytorch").rglob("*.h")]
+    headers = [path for path in tree("pytorch").rglob("*") if path.suffix in (".cuh", ".h", ".hpp")]
+    hashes = [hashlib.sha256(path.read_bytes()).digest() for path in headers]
     assert len(set(hashes)) == len(hashes) > 1000
