@@ -37,6 +37,11 @@ def test_the_machine_code_equals_stock_nvccs(bazel, target):
     assert ours == stock
 
 
+def test_a_device_link_keeps_a_kernel_that_only_other_code_names(bazel):
+    (program,) = bazel.outputs("//tests/gpu:rdc", *FLAGS)
+    assert "launched_elsewhere" in cuobjdump("--dump-elf-symbols", program)
+
+
 @pytest.mark.full
 def test_the_machine_code_of_attention_equals_stock_nvccs(bazel):
     build = ["//third_party/pytorch:sample_attention", "--config=cu121", "--config=sm90"]

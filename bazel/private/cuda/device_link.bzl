@@ -25,6 +25,9 @@ def device_link(ctx, objects, codes):
     toolkit = toolkit_of(ctx)
     output = ctx.actions.declare_file("_objs/%s/device_link.o" % ctx.label.name)
     arguments = ctx.actions.args().add("-dlink").add_all(nvcc_flags(ctx, machine_codes))
+
+    # nvlink would drop each kernel that only C++ files or other targets name, as it sees neither.
+    arguments.add("-Xnvlink=--ignore-host-info")
     arguments.add_all(without_preprocessor_flags(gcc.preprocess_flags + gcc.compile_flags), format_each = "-Xcompiler=%s")
     arguments.add_all(ctx.attr.linkopts).add_all(objects).add("-o", output)
     run_nvcc(
