@@ -14,6 +14,7 @@ from rules_torch.bench import cmake_project, measure, workload
 from rules_torch.bench.stage import Stage, tree
 from rules_torch.bench.workload import Variant
 from rules_torch.bootstrap import ROOT, environment
+from rules_torch.nvcc.unit import MALLOC_SETTINGS
 
 _BATCH_SIZE = 12
 
@@ -41,6 +42,7 @@ class Peer:
 
     def _environment(self) -> dict[str, str]:
         return {
+            **MALLOC_SETTINGS,
             "PATH": f"{tree('ninja') / 'bin'}:{os.defpath}",
             "HOME": str(self._folder),
             "CCACHE_BASEDIR": str(self._clone),

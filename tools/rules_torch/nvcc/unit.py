@@ -12,6 +12,12 @@ from contextlib import contextmanager
 
 STUB_NAME = "stub.c"
 
+# cicc makes very many small allocations. With these it takes about a tenth less time.
+MALLOC_SETTINGS = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=1000"
+    ":glibc.malloc.top_pad=16777216"
+}
+
 _PLACEHOLDER = re.compile(r"@(\w+)@")
 
 
@@ -45,7 +51,7 @@ def tool_environment() -> dict[str, str]:
 
     The action cannot set LD_LIBRARY_PATH itself: Bazel's sandbox program would obey it too.
     """
-    return {**os.environ, "LD_LIBRARY_PATH": os.environ["CUDA_TOOL_LIBRARIES"]}
+    return {**os.environ, **MALLOC_SETTINGS, "LD_LIBRARY_PATH": os.environ["CUDA_TOOL_LIBRARIES"]}
 
 
 def run_command(command: list[str], env: Mapping[str, str] | None = None) -> None:
