@@ -61,6 +61,22 @@ def test_the_cmake_project_hands_host_flags_through_nvcc(described):
     assert 'add_library("slice_cuda" "SHARED" "$<TARGET_OBJECTS:slice_gpu>")' in lines
 
 
+def test_every_kind_of_path_is_found_for_the_peers(tmp_path):
+    for folder in ("source/aten", "others/rt_fmt", "workspace/third_party/nvtx"):
+        (tmp_path / folder).mkdir(parents=True)
+    names = {workload.GENERATED: "generated", SOURCE: "source", "external": "others"}
+    roots = {root: tmp_path / name for root, name in names.items()}
+    expected = {
+        f"{workload.GENERATED}/later": f"{tmp_path}/generated/later",
+        f"{SOURCE}/aten": f"{tmp_path}/source/aten",
+        f"{SOURCE}/gone": None,
+        "third_party/nvtx": f"{tmp_path}/workspace/third_party/nvtx",
+        "external/rt_fmt": f"{tmp_path}/others/rt_fmt",
+    }
+    found = {path: workload.locate(path, roots, tmp_path / "workspace") for path in expected}
+    assert found == expected
+
+
 class Counter:
     """A contender whose n-th build takes n seconds."""
 
@@ -83,7 +99,7 @@ def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
     contender = Counter(tmp_path)
     (tmp_path / "stored").touch()
     (tmp_path / "file.cpp").hardlink_to(tmp_path / "stored")
-    costs = dict(scenarios.every(contender, "file.cpp"))
+    costs = dict(scenarios.run(contender, "file.cpp", set(results.ROWS)))
     assert {(each.cuda, each.python) for each in contender.builds[1:7]} == {
         (cuda, python) for cuda in ("cpu", "cu121", "cu124") for python in ("3.11", "3.12")
     }
@@ -94,10 +110,32 @@ def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
     assert (tmp_path / "stored").read_text() == ""
 
 
+@pytest.mark.parametrize(
+    ("titles", "builds"),
+    [
+        (["cold"], []),
+        (["add-arch"], [scenarios.MORE_ARCHS]),
+        (["add-python"], [scenarios.SECOND_PYTHON]),
+        (
+            ["add-arch", "add-python"],
+            [scenarios.SECOND_PYTHON, "second", scenarios.FIRST, scenarios.MORE_ARCHS],
+        ),
+    ],
+)
+def test_chosen_scenarios_run_only_the_builds_that_they_need(tmp_path, titles, builds):
+    contender = Counter(tmp_path)
+    costs = dict(scenarios.run(contender, "file.cpp", results.needs(results.OURS, titles)))
+    assert contender.builds == ["first", scenarios.FIRST, *builds]
+    rows = results.rows(dict.fromkeys([results.OURS, *results.PEERS], costs), titles)
+    assert [row.scenario for row in rows] == titles
+    assert not results.needs(results.UNITY, titles)
+
+
 def test_a_ratio_is_against_the_best_peer_and_a_miss_is_shown():
     walls = {results.OURS: 5, "ccache": 20, "sccache": 10, results.UNBATCHED: 11, results.UNITY: 4}
     names = [*scenarios.GOALS, "first-edit"]
-    rows = results.rows({who: dict.fromkeys(names, Cost(s, s, 1)) for who, s in walls.items()})
+    costs = {who: dict.fromkeys(names, Cost(s, s, 1)) for who, s in walls.items()}
+    rows = results.rows(costs, list(results.ROWS))
     ratios = {row.scenario: row.ratio for row in rows}
     assert (ratios["cold"], ratios["cold-unbatched"], ratios["cold-unity"]) == (0.5, 1.1, 1.25)
     assert [row.scenario for row in rows if row.missed] == ["add-arch", "matrix"]

@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -35,13 +35,14 @@ def _parser() -> argparse.ArgumentParser:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--quick", action="store_true", help="one file in 100, not one in 25")
     kind.add_argument("--scaling", action="store_true", help="measure Bazel's analysis instead")
+    parser.add_argument("--only", nargs="+", choices=results.ROWS, help="run just these scenarios")
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write the rows here")
     parser.add_argument("--chart", type=_output, metavar="FILE.svg", help="draw the wall times")
     parser.add_argument("--keep", action="store_true", help="keep the build trees and their logs")
     return parser
 
 
-def _race(stage: Stage) -> list[results.Row]:
+def _race(stage: Stage, titles: Sequence[str]) -> list[results.Row]:
     print("Fetching the tools, and reading the workload", file=sys.stderr)
     stage.prepare(scenarios.VARIANTS)
     targets = stage.workloads[scenarios.FIRST].targets
@@ -52,20 +53,19 @@ def _race(stage: Stage) -> list[results.Row]:
     # We go first, because the peers take their dependencies' headers from our build.
     contenders: list[scenarios.Contender] = [
         Ours(stage, results.OURS),
-        *(Peer(stage, name, name) for name in results.PEERS),
         Ours(stage, results.UNBATCHED, "--batching=false"),
+        *(Peer(stage, name, name) for name in results.PEERS),
         Peer(stage, results.UNITY, "ccache", unity=True),
     ]
     costs: dict[str, dict[str, measure.Cost]] = {}
     for each in contenders:
-        only_cold = each.name in (results.UNBATCHED, results.UNITY)
+        if not (wanted := results.needs(each.name, titles)):
+            continue
         with contextlib.closing(each):
-            for scenario, cost in (
-                scenarios.cold(each) if only_cold else scenarios.every(each, edited)
-            ):
+            for scenario, cost in scenarios.run(each, edited, wanted):
                 print(f"{each.name}, {scenario}: {cost.wall_seconds:.1f} s", file=sys.stderr)
                 costs.setdefault(each.name, {})[scenario] = cost
-    return results.rows(costs)
+    return results.rows(costs, titles)
 
 
 @contextlib.contextmanager
@@ -79,8 +79,8 @@ def _scratch(keep: bool) -> Iterator[Path]:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    if args.scaling and args.chart:
-        parser.error("--chart draws the scenarios, which --scaling does not run")
+    if args.scaling and (args.chart or args.only):
+        parser.error("--chart and --only are about the scenarios, which --scaling does not run")
     jobs = len(os.sched_getaffinity(0))
     if (load := os.getloadavg()[0]) > jobs / 2:
         print(f"warning: the load is {load:.1f}, so the times may mean little", file=sys.stderr)
@@ -90,7 +90,8 @@ def main() -> int:
             records, missed = [asdict(each) for each in scaling.run(folder)], False
             lines = summary.table([list(records[0]), *(list(each.values()) for each in records)])
         else:
-            rows = _race(Stage(folder, "quick" if args.quick else "full", jobs))
+            stage = Stage(folder, "quick" if args.quick else "full", jobs)
+            rows = _race(stage, args.only or list(results.ROWS))
             records, missed = [asdict(row) for row in rows], any(row.missed for row in rows)
             lines = results.table(rows)
             if args.chart:

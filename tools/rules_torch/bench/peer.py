@@ -10,6 +10,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from rules_torch import invoke
 from rules_torch.bench import cmake_project, measure, workload
 from rules_torch.bench.stage import Stage, tree
 from rules_torch.bench.workload import Variant
@@ -61,9 +62,7 @@ class Peer:
             workload.SOURCE: self._clone / "pytorch",
             "external": self._stage.probe / "external",
         }
-        root = next(root for root in roots if f"{path}/".startswith(f"{root}/"))
-        located = roots[root] / path.removeprefix(root).lstrip("/")
-        return str(located) if root == workload.GENERATED or located.exists() else None
+        return workload.locate(path, roots, invoke.workspace())
 
     def _write_project(self, variant: Variant) -> None:
         # All of them exist from the start, so that no variant has other include folders.

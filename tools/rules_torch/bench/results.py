@@ -12,6 +12,13 @@ from rules_torch.report import summary
 OURS, UNBATCHED, UNITY = "rules_torch", "rules_torch-unbatched", "ccache-unity"
 PEERS = ("ccache", "sccache")
 
+# Each row's scenario, and who runs it.
+ROWS = {
+    **{scenario: (scenario, (OURS, *PEERS)) for scenario in [*GOALS, "first-edit"]},
+    "cold-unbatched": ("cold", (UNBATCHED, *PEERS)),
+    "cold-unity": ("cold", (OURS, UNITY)),
+}
+
 _COLOURS = ("#0072b2", "#e69f00", "#999999")
 _LEFT, _BARS, _BAR, _WIDTH = 120, 480, 14, 760
 
@@ -30,19 +37,21 @@ class Row:
         return self.goal is not None and self.ratio > self.goal
 
 
-def rows(costs: Mapping[str, Mapping[str, Cost]]) -> list[Row]:
+def needs(contender: str, titles: Sequence[str]) -> set[str]:
+    """The scenarios that a contender must run for the rows in `titles`."""
+    return {ROWS[title][0] for title in titles if contender in ROWS[title][1]}
+
+
+def rows(costs: Mapping[str, Mapping[str, Cost]], titles: Sequence[str]) -> list[Row]:
     """`costs` holds each contender's cost of each scenario."""
 
-    def row(title: str, scenario: str, *names: str) -> Row:
+    def row(title: str) -> Row:
+        scenario, names = ROWS[title]
         chosen = {name: costs[name][scenario] for name in names}
         ours, *peers = (cost.wall_seconds for cost in chosen.values())
         return Row(title, round(ours / min(peers), 3), GOALS.get(title), chosen)
 
-    return [
-        *(row(scenario, scenario, OURS, *PEERS) for scenario in [*GOALS, "first-edit"]),
-        row("cold-unbatched", "cold", UNBATCHED, *PEERS),
-        row("cold-unity", "cold", OURS, UNITY),
-    ]
+    return [row(title) for title in ROWS if title in titles]
 
 
 def table(results: Sequence[Row]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -49,26 +49,31 @@ def _append(path: Path, text: str) -> None:
     path.write_text(content + text, encoding="utf-8")
 
 
-def cold(contender: Contender) -> Iterator[tuple[str, Cost]]:
-    contender.clone("first")
-    yield "cold", contender.build(FIRST)
+def run(contender: Contender, edited: str, wanted: Set[str]) -> Iterator[tuple[str, Cost]]:
+    """Yield the costs of the scenarios in `wanted`, and of those that they start from.
 
-
-def every(contender: Contender, edited: str) -> Iterator[tuple[str, Cost]]:
-    """Yield each scenario's cost. `edited` is a source file's path in PyTorch's tree."""
-    matrix = [cost for _, cost in cold(contender)]
+    `edited` is a source file's path in PyTorch's tree.
+    """
+    source = contender.clone("first")
+    matrix = [contender.build(FIRST)]
     yield "cold", matrix[0]
-    matrix.append(contender.build(SECOND_PYTHON))
-    yield "add-python", matrix[1]
-    matrix += [contender.build(variant) for variant in REST_OF_MATRIX]
-    yield "matrix", total(matrix)
+    if wanted & {"add-python", "matrix"}:
+        matrix.append(contender.build(SECOND_PYTHON))
+        yield "add-python", matrix[1]
+    if "matrix" in wanted:
+        matrix += [contender.build(variant) for variant in REST_OF_MATRIX]
+        yield "matrix", total(matrix)
 
-    source = contender.clone("second")
-    yield "fresh-clone", contender.build(FIRST)
-    edits = []
-    for number in range(1 + _EDITS):
-        _append(source / edited, f"int edit_{number}() {{ return {number}; }}\n")
-        edits.append(contender.build(FIRST, edited))
-    yield "first-edit", edits[0]
-    yield "edit", sorted(edits[1:], key=lambda cost: cost.wall_seconds)[_EDITS // 2]
-    yield "add-arch", contender.build(MORE_ARCHS, edited)
+    # The rest start from a tree whose last build was the first variant.
+    edits: list[Cost] = []
+    if "fresh-clone" in wanted or (len(matrix) > 1 and wanted & {"first-edit", "edit", "add-arch"}):
+        source = contender.clone("second")
+        yield "fresh-clone", contender.build(FIRST)
+    if wanted & {"first-edit", "edit"}:
+        for number in range(1 + _EDITS):
+            _append(source / edited, f"int edit_{number}() {{ return {number}; }}\n")
+            edits.append(contender.build(FIRST, edited))
+        yield "first-edit", edits[0]
+        yield "edit", sorted(edits[1:], key=lambda cost: cost.wall_seconds)[_EDITS // 2]
+    if "add-arch" in wanted:
+        yield "add-arch", contender.build(MORE_ARCHS, edited if edits else "")

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 SOURCE = "external/rt_pytorch"
@@ -51,6 +52,16 @@ class Workload:
 
     targets: list[Target]
     generators: list[list[str]]
+
+
+def locate(path: str, roots: Mapping[str, Path], workspace: Path) -> str | None:
+    """Move a path from the first of `roots` that it lies in, or else from the workspace.
+
+    The result is None if nothing is there and no generator will write it.
+    """
+    root = next((root for root in roots if Path(path).is_relative_to(root)), "")
+    located = roots.get(root, workspace) / Path(path).relative_to(root)
+    return str(located) if root == GENERATED or located.exists() else None
 
 
 def _actions(graph: Mapping[str, Any], mnemonic: str) -> Iterator[tuple[str, list[str]]]:
