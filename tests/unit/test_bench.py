@@ -118,7 +118,7 @@ def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
         (["add-python"], [scenarios.SECOND_PYTHON]),
         (
             ["add-arch", "add-python"],
-            [scenarios.SECOND_PYTHON, "second", scenarios.FIRST, scenarios.MORE_ARCHS],
+            [scenarios.SECOND_PYTHON, scenarios.FIRST, scenarios.MORE_ARCHS],
         ),
     ],
 )

@@ -65,10 +65,12 @@ def run(contender: Contender, edited: str, wanted: Set[str]) -> Iterator[tuple[s
         yield "matrix", total(matrix)
 
     # The rest start from a tree whose last build was the first variant.
-    edits: list[Cost] = []
-    if "fresh-clone" in wanted or (len(matrix) > 1 and wanted & {"first-edit", "edit", "add-arch"}):
+    if "fresh-clone" in wanted:
         source = contender.clone("second")
         yield "fresh-clone", contender.build(FIRST)
+    elif len(matrix) > 1 and wanted & {"first-edit", "edit", "add-arch"}:
+        contender.build(FIRST)
+    edits: list[Cost] = []
     if wanted & {"first-edit", "edit"}:
         for number in range(1 + _EDITS):
             _append(source / edited, f"int edit_{number}() {{ return {number}; }}\n")
