@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 NO_GPU = 77
-SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("all_reduce", "attention")]
+SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("all_reduce", "attention", "magma")]
 
 
 @pytest.mark.parametrize("program", ["kernels", "rdc", *SLOW])
