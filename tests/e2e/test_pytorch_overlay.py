@@ -86,6 +86,16 @@ def test_a_part_that_is_off_is_not_linked(bazel, cpu):
         assert part not in lean
 
 
+def test_magma_is_linked_into_the_lazy_library_and_calls_lapack_in_the_cpu_one(bazel, cpu, cuda):
+    def users(lines, part):
+        return [output for output, line in lines.items() if output and part in " ".join(line)]
+
+    assert users(cuda, "rt_magma/_objs/magma/") == ["libtorch_cuda_linalg.so"]
+    assert users(cuda, "rt_magma/_objs/lapack/") == ["libtorch_cpu.so"]
+    for lines in (cpu, commands(bazel, *CUDA, "--magma=false")):
+        assert users(lines, "rt_magma") == []
+
+
 def test_a_cuda_that_cannot_compile_pytorch_is_refused(bazel):
     message = bazel.fails(
         "build", "--nobuild", "@rt_pytorch//:cuda_config_headers", "--config=cu130"

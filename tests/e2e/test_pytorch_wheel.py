@@ -73,6 +73,7 @@ def test_the_cu121_wheel_loads_every_library_and_knows_its_versions(cu121):
     assert facts == {
         "cuda": "12.1",
         "cudnn": 90100,
+        "magma": True,
         "nccl": [2, 21, 5],
         "extension_flags": ["-gencode=arch=compute_90,code=sm_90"],
     }

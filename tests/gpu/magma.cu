@@ -1,33 +1,42 @@
-// MAGMA's batched solver, which is all its own kernels, and its eigenvalues, which call LAPACK.
+// MAGMA's batched solver, which is all its own kernels, and two eigensolvers, which call LAPACK.
 
 #include <magma_v2.h>
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "tests/gpu/check.cuh"
 
 namespace {
 
 constexpr int kSize = 200;
+constexpr int kWork = 100 * kSize * kSize;
 
 template <class T>
-T* shared(int count) {
+T* to_gpu(const std::vector<T>& values) {
   T* memory = nullptr;
-  cudaMallocManaged(&memory, count * sizeof(T));
+  cudaMalloc(&memory, values.size() * sizeof(T));
+  cudaMemcpy(memory, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
   return memory;
 }
 
+template <class T>
+T** batch_of_one(T* array) {
+  return to_gpu(std::vector<T*>{array});
+}
+
 // 2 on the diagonal and -1 beside it.
-double* second_difference() {
-  double* matrix = shared<double>(kSize * kSize);
+std::vector<double> second_difference() {
+  std::vector<double> matrix;
   for (int i = 0; i < kSize; ++i) {
-    for (int j = 0; j < kSize; ++j) matrix[i * kSize + j] = i == j ? 2 : std::abs(i - j) == 1 ? -1 : 0;
+    for (int j = 0; j < kSize; ++j) matrix.push_back(i == j ? 2 : std::abs(i - j) == 1 ? -1 : 0);
   }
   return matrix;
 }
 
 template <class Expected>
-bool agrees(const char* what, const double* actual, Expected expected) {
+bool agrees(const char* what, const std::vector<double>& actual, Expected expected) {
   int wrong = 0;
   for (int i = 0; i < kSize; ++i) wrong += !(std::abs(actual[i] - expected(i + 1)) < 1e-7);
   std::printf("%s: %d of %d are wrong\n", what, wrong, kSize);
@@ -35,25 +44,40 @@ bool agrees(const char* what, const double* actual, Expected expected) {
 }
 
 bool solves(magma_queue_t queue) {
-  double** arrays = shared<double*>(2);
-  int** pivots = shared<int*>(1);
-  arrays[0] = second_difference();
-  arrays[1] = shared<double>(kSize);
-  pivots[0] = shared<int>(kSize);
-  for (int i = 0; i < kSize; ++i) arrays[1][i] = 2;
-  magma_dgetrf_batched(kSize, kSize, arrays, kSize, pivots, shared<int>(1), 1, queue);
-  magma_dgetrs_batched(MagmaNoTrans, kSize, 1, arrays, kSize, pivots, arrays + 1, kSize, 1, queue);
-  magma_queue_sync(queue);
-  return agrees("solution", arrays[1], [](int i) { return i * (kSize + 1 - i); });
+  std::vector<double> values(kSize, 2);
+  double* column = to_gpu(values);
+  double** matrices = batch_of_one(to_gpu(second_difference()));
+  int** pivots = batch_of_one(to_gpu(std::vector<int>(kSize)));
+  magma_dgetrf_batched(kSize, kSize, matrices, kSize, pivots, to_gpu(std::vector<int>(1)), 1, queue);
+  magma_dgetrs_batched(MagmaNoTrans, kSize, 1, matrices, kSize, pivots, batch_of_one(column), kSize, 1, queue);
+  magma_dgetvector(kSize, column, 1, values.data(), 1, queue);
+  return agrees("solution", values, [](int i) { return i * (kSize + 1 - i); });
 }
 
-bool finds_eigenvalues() {
-  constexpr int kWork = 100 * kSize * kSize;
-  double* values = shared<double>(kSize);
+double eigenvalue(int i) { return 2 - 2 * std::cos(i * M_PI / (kSize + 1)); }
+
+bool finds_symmetric_eigenvalues() {
+  std::vector<double> values(kSize), copy(kSize * kSize), work(kWork);
+  std::vector<int> integers(kWork);
   int info = 0;
-  magma_dsyevd_gpu(MagmaVec, MagmaLower, kSize, second_difference(), kSize, values, new double[kSize * kSize], kSize,
-                   new double[kWork], kWork, new int[kWork], kWork, &info);
-  return agrees("eigenvalues", values, [](int i) { return 2 - 2 * std::cos(i * M_PI / (kSize + 1)); });
+  magma_dsyevd_gpu(MagmaVec, MagmaLower, kSize, to_gpu(second_difference()), kSize, values.data(), copy.data(),
+                   kSize, work.data(), kWork, integers.data(), kWork, &info);
+  return agrees("symmetric eigenvalues", values, eigenvalue);
+}
+
+// torch.linalg.eig has no other way to do this on a GPU.
+bool finds_general_eigenvalues() {
+  std::vector<double> matrix = second_difference(), real(kSize), imaginary(kSize), work(kWork);
+  // A change of basis keeps the eigenvalues, and leaves the matrix neither symmetric nor banded.
+  for (int k = 1; k < kSize; ++k) {
+    for (int j = 0; j < kSize; ++j) matrix[k * kSize + j] += matrix[j] / k;
+    for (int i = 0; i < kSize; ++i) matrix[i * kSize] -= matrix[i * kSize + k] / k;
+  }
+  int info = 0;
+  magma_dgeev(MagmaNoVec, MagmaNoVec, kSize, matrix.data(), kSize, real.data(), imaginary.data(), nullptr, 1,
+              nullptr, 1, work.data(), kWork, &info);
+  std::sort(real.begin(), real.end());
+  return agrees("general eigenvalues", real, eigenvalue);
 }
 
 }  // namespace
@@ -63,5 +87,5 @@ int main() {
   magma_init();
   magma_queue_t queue;
   magma_queue_create(0, &queue);
-  return solves(queue) & finds_eigenvalues() ? 0 : 1;
+  return solves(queue) & finds_symmetric_eigenvalues() & finds_general_eigenvalues() ? 0 : 1;
 }

@@ -103,6 +103,17 @@ def cusolver() -> None:
     agree(lambda a: torch.linalg.svdvals(a.detach()), (64, 48))
 
 
+def magma() -> None:
+    skip_unless(torch.cuda.has_magma, "built without MAGMA")
+    usual = torch.backends.cuda.preferred_linalg_library()
+    torch.backends.cuda.preferred_linalg_library("magma")
+    try:
+        agree(lambda a: torch.linalg.inv(a + 30 * torch.eye(64).to(a)), (8, 64, 64))
+        agree(lambda a: torch.linalg.eigvals(a.detach()).abs().sort().values, (200, 200))
+    finally:
+        torch.backends.cuda.preferred_linalg_library(usual)
+
+
 def cusparse() -> None:
     agree(lambda a, b: (a * (a > 1)).detach().to_sparse_csr() @ b.detach(), (200, 300), (300, 40))
 
@@ -164,7 +175,7 @@ def nccl_between_gpus() -> None:
 CHECKS = {
     check.__name__: check
     for check in [
-        *(kernels, nvrtc, cublas, cudnn, cufft, cusolver, cusparse),
+        *(kernels, nvrtc, cublas, cudnn, cufft, cusolver, magma, cusparse),
         *(flash_attention, efficient_attention, cupti, nccl, nccl_between_gpus),
     ]
 }

@@ -16,6 +16,7 @@ from torch.utils import cpp_extension  # noqa: E402
 facts = {
     "cuda": torch.version.cuda,
     "cudnn": torch.backends.cudnn.version(),
+    "magma": torch.cuda.has_magma,
     "nccl": torch.cuda.nccl.version(),
     "extension_flags": cpp_extension._get_cuda_arch_flags(),
 }
