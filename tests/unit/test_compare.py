@@ -67,6 +67,14 @@ def test_bad_limits_are_refused(tmp_path, text):
         limits.read([tmp_path / "bad.toml"])
 
 
+def test_wheels_for_two_pythons_get_a_warning(tmp_path, capsys):
+    ours, theirs = make_wheel(tmp_path, "2.6.0+cpu"), make_wheel(tmp_path)
+    wheel.read_pair(ours, theirs)
+    assert capsys.readouterr().err == ""
+    wheel.read_pair(ours, theirs.rename(tmp_path / theirs.name.replace("cp312", "cp311")))
+    assert "--python-version=3.12" in capsys.readouterr().err
+
+
 def test_a_cut_wheel_is_refused(tmp_path):
     path = make_wheel(tmp_path)
     path.write_bytes(path.read_bytes()[:100])

@@ -67,7 +67,7 @@ def parse() -> argparse.Namespace:
 def main() -> int:
     arguments = parse()
     known, most = limits.read(arguments.limits), arguments.show
-    ours, reference = wheel.read(arguments.ours), wheel.read(arguments.reference)
+    ours, reference = wheel.read_pair(arguments.ours, arguments.reference)
     findings = report.sets("files", ours.sizes.keys(), reference.sizes.keys(), known, most)
     findings += report.sets("metadata", ours.metadata, reference.metadata, known, most)
     sizes(ours, reference)

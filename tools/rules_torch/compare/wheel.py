@@ -1,5 +1,6 @@
 """What can be read from a wheel without installing it."""
 
+import sys
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -55,6 +56,19 @@ def read(path: Path) -> Wheel:
         sizes={e.filename: e.file_size for e in files if not _is_dist_info(e.filename)},
         metadata=frozenset(lines),
     )
+
+
+def read_pair(ours: Path, reference: Path) -> tuple[Wheel, Wheel]:
+    """Read the two wheels to compare, and warn if their Pythons differ."""
+    mine, theirs = read(ours), read(reference)
+    if mine.python != theirs.python:
+        print(
+            f"warning: {ours.name} is for Python {mine.python} and {reference.name} for "
+            f"{theirs.python}, so some differences will be the Pythons'. "
+            f"Download the reference with pip's --python-version={mine.python}.",
+            file=sys.stderr,
+        )
+    return mine, theirs
 
 
 def _is_dist_info(name: str) -> bool:

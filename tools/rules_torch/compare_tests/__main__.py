@@ -58,9 +58,9 @@ def test_files(source: Path, names: list[str]) -> list[Path]:
 def main() -> int:
     arguments = parse()
     known = limits.read(arguments.limits)
-    wheels = {"reference": wheel.read(arguments.reference), "ours": wheel.read(arguments.ours)}
+    mine, theirs = wheel.read_pair(arguments.ours, arguments.reference)
     files = test_files(arguments.source or fetch.tree(lock.named("pytorch")), arguments.files)
-    pythons = {side: environment.install(each) for side, each in wheels.items()}
+    pythons = {"reference": environment.install(theirs), "ours": environment.install(mine)}
     # Even one process is a worker of xdist, which replaces it when a test crashes.
     flags = ["-k", arguments.k, f"--numprocesses={arguments.jobs}", "--max-worker-restart=100"]
 
