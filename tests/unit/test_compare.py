@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rules_torch.compare import __main__ as compare
-from rules_torch.compare import environment, limits, report, wheel
+from rules_torch.compare import environment, limits, report, timing, wheel
 from rules_torch.compare_tests import __main__ as compare_tests
 from rules_torch.compare_tests import outcomes
 from rules_torch.errors import Error
@@ -89,6 +89,46 @@ def test_a_cut_wheel_is_refused(tmp_path):
 def test_a_slow_or_wrong_workload_is_a_finding(seconds, result, findings):
     pair = (report.Timing(seconds, result), report.Timing(1, 100))
     assert report.speed({"product": pair}, max_ratio=1.05) == findings
+
+
+def test_a_changing_machine_does_not_change_the_ratio():
+    # Ours is 10% slower. The machine halves its speed, and the reference has one lucky turn.
+    seconds = [(1.1, 1.0), (2.2, 2.0), (2.2, 0.5), (4.4, 4.0), (1.1, 2.0)]
+    ours, theirs = timing.middle([(report.Timing(a, 0), report.Timing(b, 0)) for a, b in seconds])
+    assert ours.seconds / theirs.seconds == pytest.approx(1.1)
+
+
+@pytest.fixture
+def timed_pythons(tmp_path, monkeypatch):
+    """Two Pythons, named by their times, with a probe that logs its turns and then runs `turn`."""
+
+    def make(turn):
+        (tmp_path / "probe.py").write_text(
+            "import json, os, sys\n"
+            "seconds = int(os.path.basename(sys.executable))\n"
+            "print(json.dumps({'import': -seconds, 'results': {'w': 10 * seconds}}), flush=True)\n"
+            "for line in sys.stdin:\n"
+            f"    with open({str(tmp_path / 'turns')!r}, 'a') as log: log.write(str(seconds))\n"
+            f"    {turn}\n"
+        )
+        monkeypatch.setattr(timing, "PROBE", tmp_path / "probe.py")
+        for name in "12":
+            (tmp_path / name).symlink_to(Path(sys.executable).resolve())
+        return tmp_path / "1", tmp_path / "2"
+
+    return make
+
+
+def test_the_wheels_take_turns_at_going_first(tmp_path, timed_pythons):
+    imports, workloads = timing.measure(*timed_pythons("print(seconds, flush=True)"), rounds=2)
+    assert imports == (-1, -2)
+    assert workloads == {"w": (report.Timing(1, 10), report.Timing(2, 20))}
+    assert (tmp_path / "turns").read_text() == "1221" * timing.TURNS
+
+
+def test_a_workload_that_crashes_is_an_error(timed_pythons):
+    with pytest.raises(Error, match="status 1:\nno kernel"):
+        timing.measure(*timed_pythons("sys.exit('no kernel')"), rounds=1)
 
 
 def test_a_wheel_is_installed_once_and_a_failure_leaves_nothing(tmp_path, monkeypatch):

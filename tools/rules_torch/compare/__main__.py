@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.compare import environment, limits, options, report, wheel
+from rules_torch.compare import environment, limits, options, report, timing, wheel
 
 _LARGE_FILE_BYTES = 10**7
 
@@ -32,19 +32,13 @@ def sizes(ours: wheel.Wheel, reference: wheel.Wheel) -> None:
 
 
 def speed(pythons: list[Path], rounds: int, max_ratio: float) -> int:
-    """Time the wheels in turns, so that a busy spell hits both, and keep the best of each."""
-    report.heading(f"CPU speed: the best of {rounds} rounds")
+    """Print the times of both wheels, and return the number of findings."""
+    report.heading(f"CPU speed: the median of {rounds * timing.TURNS} pairs of turns")
     if (load := os.getloadavg()[0]) > _IDLE_LOAD:
         print(f"warning: the load average is {load:.1f}. Times need an idle machine.", flush=True)
-    runs = [[environment.probe(python, "speed") for python in pythons] for _ in range(rounds)]
-
-    def best(name: str, side: int) -> report.Timing:
-        return report.Timing(*min(run[side]["workloads"][name] for run in runs))
-
-    ours, reference = (min(run[side]["import"] for run in runs) for side in (0, 1))
-    report.table("s", {"import torch": (ours, reference)})
-    names = runs[0][0]["workloads"]
-    return report.speed({name: (best(name, 0), best(name, 1)) for name in names}, max_ratio)
+    imports, workloads = timing.measure(pythons[0], pythons[1], rounds)
+    report.table("s", {"import torch": imports})
+    return report.speed(workloads, max_ratio)
 
 
 def parse() -> argparse.Namespace:

@@ -1,6 +1,11 @@
-"""Print the seconds that `import torch` takes, and the best time and result of each workload."""
+"""Print the seconds that `import torch` takes and each workload's result, then take turns.
+
+A turn reads a workload's name, runs it for a moment, and prints its best time.
+"""
 
 import json
+import os
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +18,7 @@ IMPORT_SECONDS = time.perf_counter() - started
 nn = torch.nn
 Workload = Callable[[], Any]
 
-_SECONDS_PER_WORKLOAD = 1.0
-_LEAST_RUNS = 3
+_SECONDS_PER_TURN = 0.1
 
 
 def matrix_product() -> Workload:
@@ -103,18 +107,29 @@ WORKLOADS = [
 ]
 
 
-def measure(prepare: Callable[[], Workload]) -> tuple[float, float]:
-    torch.manual_seed(0)
-    workload = prepare()
-    result = workload().double().abs().sum().item()
+def best_time(workload: Workload) -> float:
     times: list[float] = []
-    while len(times) < _LEAST_RUNS or sum(times) < _SECONDS_PER_WORKLOAD:
+    while sum(times) < _SECONDS_PER_TURN:
         start = time.perf_counter()
         workload()
         times.append(time.perf_counter() - start)
-    return min(times), result
+    return min(times)
+
+
+def main() -> None:
+    # MKL and oneDNN may print, so the answers get the real standard output to themselves.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    workloads, results = {}, {}
+    for prepare in WORKLOADS:
+        name = prepare.__name__.replace("_", " ")
+        torch.manual_seed(0)
+        workloads[name] = prepare()
+        results[name] = workloads[name]().double().abs().sum().item()
+    print(json.dumps({"import": IMPORT_SECONDS, "results": results}), file=answers)
+    for line in sys.stdin:
+        print(best_time(workloads[line.strip()]), file=answers)
 
 
 if __name__ == "__main__":
-    workloads = {prepare.__name__.replace("_", " "): measure(prepare) for prepare in WORKLOADS}
-    print(json.dumps({"import": IMPORT_SECONDS, "workloads": workloads}))
+    main()
