@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -75,8 +75,11 @@ def measure(
     imports: list[tuple[float, float]] = []
     pairs: defaultdict[str, list[Pair]] = defaultdict(list)
     # A process keeps its luck with memory addresses, so each round has new ones.
-    for _ in range(rounds):
-        with _started(ours) as mine, _started(reference) as theirs:
+    for round_ in range(rounds):
+        with ExitStack() as stack:
+            step = -1 if round_ % 2 else 1
+            probes = [stack.enter_context(_started(python)) for python in (ours, reference)[::step]]
+            mine, theirs = probes[::step]
             imports.append((mine.import_seconds, theirs.import_seconds))
             for name in mine.results:
                 for turn in range(TURNS):
