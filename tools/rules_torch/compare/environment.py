@@ -16,6 +16,8 @@ from rules_torch.compare.wheel import Wheel
 from rules_torch.errors import Error
 from rules_torch.fetch import store
 
+PROBES = Path(__file__).parent / "probes"
+
 # What PyTorch's tests import. Their conftest.py uses private parts of pytest 7.
 TEST_REQUIREMENTS = (
     "expecttest==0.3.0",
@@ -65,6 +67,6 @@ def run(command: Sequence[str | Path], activity: str) -> str:
 
 def probe(python: Path, name: str, *arguments: str) -> Any:
     """Run a script of the folder `probes`, and decode the JSON on its last line."""
-    script = Path(__file__).parent / "probes" / f"{name}.py"
+    script = PROBES / f"{name}.py"
     output = run([python, "-I", script, *arguments], f"running {script.name} with {python}")
     return json.loads(output.splitlines()[-1])

@@ -4,8 +4,9 @@ import json
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from operator import methodcaller
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ from rules_torch.compare import environment
 from rules_torch.compare.report import Timing
 from rules_torch.errors import Error
 
-PROBE = Path(__file__).parent / "probes" / "speed.py"
+PROBE = environment.PROBES / "speed.py"
 TURNS = 8
 
 Pair = tuple[Timing, Timing]
@@ -63,6 +64,14 @@ def _started(python: Path) -> Iterator[_Probe]:
             process.communicate()
 
 
+def _both[A, B](turn: int, function: Callable[[A], B], sides: tuple[A, A]) -> tuple[B, B]:
+    """Apply a function to both sides. On odd turns the second goes first."""
+    if turn % 2:
+        second = function(sides[1])
+        return function(sides[0]), second
+    return function(sides[0]), function(sides[1])
+
+
 def middle(pairs: Sequence[Pair]) -> Pair:
     """The pair with the median ratio. Of two, the one that is worse for the first wheel."""
     return sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[len(pairs) // 2]
@@ -77,14 +86,10 @@ def measure(
     # A process keeps its luck with memory addresses, so each round has new ones.
     for round_ in range(rounds):
         with ExitStack() as stack:
-            step = -1 if round_ % 2 else 1
-            probes = [stack.enter_context(_started(python)) for python in (ours, reference)[::step]]
-            mine, theirs = probes[::step]
+            mine, theirs = _both(round_, stack.enter_context, (_started(ours), _started(reference)))
             imports.append((mine.import_seconds, theirs.import_seconds))
             for name in mine.results:
-                for turn in range(TURNS):
-                    order = (theirs, mine) if turn % 2 else (mine, theirs)
-                    times = {probe: probe.time(name) for probe in order}
-                    pairs[name].append((times[mine], times[theirs]))
+                time = methodcaller("time", name)
+                pairs[name] += [_both(turn, time, (mine, theirs)) for turn in range(TURNS)]
     best = (min(pair[0] for pair in imports), min(pair[1] for pair in imports))
     return best, {name: middle(each) for name, each in pairs.items()}
