@@ -81,15 +81,19 @@ def test_a_second_edit_parses_no_header_and_gives_the_plain_object(project, tmp_
         log = tmp_path / "log"
         project.develop(f"--execution_log_compact_file={log}", *flags)
         spawns = [spawn for spawn in execution_log.read(log) if spawn.mnemonic == "Compile"]
-        return {os.path.basename(spawn.name): spawn.outputs for spawn in spawns}
+        return {path: digest for spawn in spawns for path, digest in spawn.outputs.items()}
 
+    def names(outputs):
+        return {os.path.basename(path) for path in outputs}
+
+    # Several libraries compile this file, in any order.
     project.develop()
     _append(project.canary / "src/left_out.cpp", "[[gnu::used]] static int first = 1;\n")
-    assert compiles().keys() == {"left_out.cpp.gch", "left_out.cpp.o"}
+    assert names(compiles()) == {"left_out.cpp.gch", "left_out.cpp.o"}
     _append(project.canary / "src/left_out.cpp", "[[gnu::used]] static int second = 2;\n")
     second = compiles()
-    assert second.keys() == {"left_out.cpp.o"}
-    assert compiles("--editing=")["left_out.cpp.o"] == second["left_out.cpp.o"]
+    assert names(second) == {"left_out.cpp.o"}
+    assert second.items() <= compiles("--editing=").items()
 
 
 def test_gdb_stops_in_a_file_chosen_for_debugging(project):

@@ -66,7 +66,9 @@ def test_a_pinned_library_needs_a_component(bazel, tmp_path):
 
 
 def test_a_new_version_only_packs_again(bazel):
-    bazel("build", f"{PARCEL}:wheel")
+    (wheel,) = bazel.outputs(f"{PARCEL}:wheel")
+    for earlier in wheel.parent.glob("parcel-2.0rc1*"):
+        earlier.unlink()  # It would be up to date, and nothing would run.
     (spawn,) = bazel.spawns(f"{PARCEL}:wheel", "--package_version=2.0rc1")
     assert "/parcel-2.0rc1+cpu-cp312-" in spawn.name
     assert 'Write "2.0"' in bazel.fails("build", f"{PARCEL}:wheel", "--package_version=2.0+cpu")
