@@ -11,6 +11,18 @@ inline void require_gpu() {
   std::exit(77);
 }
 
+inline void require(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::printf("CUDA failed: %s\n", cudaGetErrorString(status));
+  std::exit(1);
+}
+
+inline cudaDeviceProp gpu_properties() {
+  cudaDeviceProp properties;
+  require(cudaGetDeviceProperties(&properties, 0));
+  return properties;
+}
+
 // Runs `launch` on one device integer, and exits unless it then holds `expected`.
 template <class Launch>
 void expect(const char* what, int expected, Launch launch) {
