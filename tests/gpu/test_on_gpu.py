@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 NO_GPU = 77
-SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("all_reduce", "attention", "magma")]
+SLOW = [pytest.param(name, marks=pytest.mark.full) for name in ("all_reduce", "magma")]
 
 
 def run(bazel, program):
@@ -24,7 +24,7 @@ def test_kernels_give_right_results(bazel, program):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("program", ["mem_eff_attention"])
+@pytest.mark.parametrize("program", ["flash_attention", "mem_eff_attention"])
 def test_attention_gives_right_results(bazel, program):
     run(bazel, "kernels")  # Without a GPU this skips, and saves hours of compiling.
     result = run(bazel, program)
