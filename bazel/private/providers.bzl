@@ -14,6 +14,7 @@ VariantInfo = provider(
         "manylinux": "`2_28` or `2_17`.",
         "platform": "A key of PLATFORMS, such as `linux_x86_64`.",
         "python": "Such as `3.12`.",
+        "quick": "Whether code is generated cheaply, by `--config=quick`.",
         "version": "The value of `--package_version`, or an empty string.",
     },
 )

@@ -26,6 +26,7 @@ GccInfo = provider(
         "objcopy": "The objcopy program.",
         "preprocess_files": "A depset of all that preprocessing needs.",
         "preprocess_flags": "More flags for preprocessing.",
+        "quick": "Whether code is generated cheaply, by `--config=quick`.",
         "readelf": "The readelf program.",
         "strip": "The strip program.",
         "sysroot": "The sysroot's folder.",
@@ -37,6 +38,8 @@ def gcc_of(ctx):
     return ctx.toolchains[GCC_TOOLCHAIN].gcc
 
 _DEBUG_FLAGS = ["-O0", "-g", "-gno-record-gcc-switches"]
+
+_QUICK_FLAGS = ["-O0", "-DNDEBUG"]
 
 _RELEASE_FLAGS = ["-O2", "-DNDEBUG"]
 
@@ -74,7 +77,7 @@ def _gcc_toolchain_impl(ctx):
             "-pipe",
             "-pthread",
             "-fdebug-prefix-map=/proc/self/cwd=.",
-        ] + format.compile_flags + (_DEBUG_FLAGS if variant.debug else _RELEASE_FLAGS),
+        ] + format.compile_flags + (_DEBUG_FLAGS if variant.debug else _QUICK_FLAGS if variant.quick else _RELEASE_FLAGS),
         cxx_flags = ["-std=gnu++17", "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
         debug_flags = _DEBUG_FLAGS,
         driver = driver,
@@ -91,6 +94,7 @@ def _gcc_toolchain_impl(ctx):
             transitive = [installation.headers],
         ),
         preprocess_flags = ["--sysroot=" + sysroot, "-fno-canonical-system-headers", "-fno-working-directory"] + _NO_CLOCK,
+        quick = variant.quick,
         readelf = programs["readelf"],
         strip = programs["strip"],
         sysroot = sysroot,

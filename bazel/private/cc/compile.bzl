@@ -13,6 +13,7 @@ load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
 
 COMPILE_ATTRS = BATCH_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
+    "quick_level": attr.int(doc = "GCC's `-O` level under `--config=quick`, where it overrides any other. Raise it for code that is of no use unoptimized.", values = [0, 1, 2, 3]),
     "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
 }
 
@@ -28,7 +29,7 @@ def language_flags(ctx, language, copts):
     """Returns the toolchain's flags for a language, then the command line's, then the target's.
 
     Args:
-        ctx: A rule context, with the `cpp` fragment.
+        ctx: The context of a rule with COMPILE_ATTRS and the `cpp` fragment.
         language: `assembly`, `c` or `c++`.
         copts: The target's flags.
 
@@ -38,7 +39,8 @@ def language_flags(ctx, language, copts):
     gcc = gcc_of(ctx)
     cpp = ctx.fragments.cpp
     own = {"assembly": [], "c": gcc.c_flags + cpp.conlyopts, "c++": gcc.cxx_flags + cpp.cxxopts}
-    return gcc.compile_flags + prefix_maps(ctx) + cpp.copts + own[language] + copts
+    level = ["-O%d" % ctx.attr.quick_level] if gcc.quick else []
+    return gcc.compile_flags + prefix_maps(ctx) + cpp.copts + own[language] + copts + level
 
 def compile_preprocessed(ctx, source, output, flags, description, inputs = []):
     """Declares the action that turns a preprocessed file into an object.

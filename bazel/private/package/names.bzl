@@ -27,6 +27,8 @@ def variant_words(variant):
         words.append("oldabi")
     if variant.debug:
         words.append("debug")
+    if variant.quick:
+        words.append("quick")
     return words
 
 def conda_build_string(variant, build_number):
