@@ -3,7 +3,7 @@
 load("//bazel/flags:archs.bzl", "architecture_of", "code_of")
 load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
-load(":target_archs.bzl", "number_of")
+load(":target_archs.bzl", "arch_list_macro")
 
 CUDA_TOOLCHAIN = Label("//toolchains/cuda:toolchain_type")
 
@@ -48,10 +48,6 @@ def run_nvcc(ctx, arguments, inputs, **kwargs):
         **kwargs
     )
 
-def _arch_list(toolkit):
-    """Returns `__CUDA_ARCH_LIST__`. It holds all that the toolkit can build, so the chosen list keys no compile."""
-    return ",".join([str(number * 10) for number in sorted({number_of(each): None for each in toolkit.archs})])
-
 def plan(ctx, folder, codes, flags, phases):
     """Declares the action that asks nvcc for some of its phases.
 
@@ -68,7 +64,7 @@ def plan(ctx, folder, codes, flags, phases):
     gcc = gcc_of(ctx)
     toolkit = toolkit_of(ctx)
     files = [ctx.actions.declare_file("%s/%s.plan" % (folder, phase)) for phase in phases]
-    arguments = ctx.actions.args().add("--toolkit", toolkit.root).add("--arch-list", _arch_list(toolkit))
+    arguments = ctx.actions.args().add("--toolkit", toolkit.root).add("--arch-list", arch_list_macro(ctx.attr.archs, ctx.attr.extra_archs, toolkit.archs))
     for phase, file in zip(phases, files):
         arguments.add_all("--write", [phase, file])
     arguments.add("--").add_all(nvcc_flags(ctx, codes)).add_all(flags)

@@ -16,6 +16,24 @@ def _is_architecture(text):
     major, _, minor = text.rstrip("af").partition(".")
     return major.isdigit() and minor.isdigit()
 
+def arch_list_macro(limits, extras, supported):
+    """Returns a target's `__CUDA_ARCH_LIST__`: all that it could be built for, so that the build's list keys no compile.
+
+    CUB and Thrust name their namespace after it. Targets whose code can differ must get different
+    values, or the linker would merge their kernels.
+
+    Args:
+        limits: The target's `archs`.
+        extras: The target's `extra_archs`.
+        supported: The toolkit's architectures.
+
+    Returns:
+        Such as `800,900`. An extra architecture of another generation stands twice.
+    """
+    numbers = {number_of(each): None for each in supported if _is_wanted(each, limits)}
+    added = {number_of(extra): None for base, extra in extras.items() if number_of(extra) != number_of(base)}
+    return ",".join([str(number * 10) for number in sorted(list(numbers) + [each for each in added if each in numbers])])
+
 def target_codes(codes, limits, extras, supported):
     """Returns the codes that a target is compiled to.
 
