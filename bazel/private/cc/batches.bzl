@@ -2,13 +2,11 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//bazel/private:paths.bzl", "path_in_repository")
-load("//bazel/private/python:program.bzl", "run_python")
 
 BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
     "link_first": attr.string_list(doc = "Files that are compiled alone and linked before the others of their language, in this order, by the end of their path. Static initializers run in link order, which batches do not keep."),
     "unbatched": attr.string_list(doc = "Files that are compiled alone, by the end of their path. Adding one changes only its own batch."),
-    "_batch_writer": attr.label(default = "//tools/rules_torch/actions:batch", cfg = "exec"),
     "_batching": attr.label(default = "//bazel/flags:batching"),
     "_debug_files": attr.label(default = "//bazel/flags:debug_files"),
     "_editing": attr.label(default = "//bazel/flags:editing"),
@@ -73,8 +71,8 @@ def compilation_units(ctx, sources, extension):
         extension: The extension of a batch in that language, or None for a language without batches.
 
     Returns:
-        A list of structs: `stem`, the start of its outputs' names; `source`, the file to compile;
-        `members`, the files that it includes; and `debug` and `editing`, whether `--debug_files`
+        A list of structs: `stem`, the start of its outputs' names; either `source`, a file to
+        compile alone, or `members`, a batch's files; and `debug` and `editing`, whether `--debug_files`
         and `--editing` chose it.
     """
     by_path = {path_in_repository(source): source for source in sources}
@@ -92,10 +90,8 @@ def compilation_units(ctx, sources, extension):
                 continue
             stem = "%sbatch%s.%s" % (folder, name, extension)
             members = [by_path[path] for path in paths]
-            units.append(struct(stem = stem, source = ctx.actions.declare_file(stem), members = members, debug = False, editing = False))
+            units.append(struct(stem = stem, source = None, members = members, debug = False, editing = False))
             batched.update({path: None for path in paths})
-    if units:
-        _write_batches(ctx, units)
     singles = {
         path: struct(stem = folder + path, source = source, members = [], debug = _ends_with_any(path, debug), editing = _ends_with_any(path, editing))
         for path, source in by_path.items()
@@ -103,16 +99,3 @@ def compilation_units(ctx, sources, extension):
     }
     first = [singles.pop(path) for ending in _endings(ctx.attr.link_first) for path in list(singles) if _ends_with_any(path, ending)]
     return first + units + singles.values()
-
-def _write_batches(ctx, batches):
-    arguments = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
-    for batch in batches:
-        arguments.add_all("--batch", [batch.source] + batch.members)
-    run_python(
-        ctx,
-        ctx.attr._batch_writer,
-        [arguments],
-        [member for batch in batches for member in batch.members],
-        [batch.source for batch in batches],
-        "WriteBatches",
-    )

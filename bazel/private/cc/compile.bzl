@@ -10,8 +10,9 @@ load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":batches.bzl", "BATCH_ATTRS", "compilation_units")
 load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
+load(":preprocess.bzl", "PREPROCESS_ATTRS", "describe", "preprocess")
 
-COMPILE_ATTRS = BATCH_ATTRS | {
+COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
     "quick_level": attr.int(doc = "GCC's `-O` level under `--config=quick`, where it overrides any other. Raise it for code that is of no use unoptimized.", values = [0, 1, 2, 3]),
     "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
@@ -42,7 +43,7 @@ def language_flags(ctx, language, copts):
     level = ["-O%d" % ctx.attr.quick_level] if gcc.quick else []
     return gcc.compile_flags + prefix_maps(ctx) + cpp.copts + own[language] + copts + level
 
-def compile_preprocessed(ctx, source, output, flags, description, inputs = []):
+def compile_preprocessed(ctx, source, output, flags, description, inputs = [], batch = None):
     """Declares the action that turns a preprocessed file into an object.
 
     Args:
@@ -52,11 +53,18 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = []):
         flags: GCC's flags.
         description: What the progress message calls the file.
         inputs: Files that the source names.
+        batch: A batch's response file. It names the source, and any files to join with it by `ld -r`.
     """
     gcc = gcc_of(ctx)
+    arguments = ctx.actions.args().add_all(without_preprocessor_flags(flags))
+    if batch:
+        arguments.add(batch, format = "@%s")
+        inputs = inputs + [gcc.installation.programs["ld"]]
+    else:
+        arguments.add("-c", source)
     ctx.actions.run(
         executable = gcc.driver,
-        arguments = [ctx.actions.args().add_all(without_preprocessor_flags(flags)).add("-c", source).add("-o", output)],
+        arguments = [arguments.add("-o", output)],
         inputs = depset([source] + inputs, transitive = [gcc.compile_files]),
         outputs = [output],
         env = gcc.env,
@@ -65,12 +73,6 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = []):
         resource_set = memory(ctx.attr.memory_mb),
         toolchain = None,
     )
-
-def describe(unit):
-    """Names a compilation unit for a progress message."""
-    if unit.members:
-        return "%s and %d more files" % (unit.members[0].short_path, len(unit.members) - 1)
-    return unit.source.short_path
 
 def _compile_edited(ctx, unit, preprocessed, output, flags):
     """Compiles a C++ file so that an edit below its includes does not parse them again."""
@@ -104,23 +106,11 @@ def compile_sources(ctx, sources, context, copts):
         for unit in compilation_units(ctx, files, language.batch):
             flags = common + gcc.debug_flags if unit.debug else common
             preprocessed = ctx.actions.declare_file(unit.stem + language.preprocessed)
-            ctx.actions.run(
-                executable = gcc.driver,
-                arguments = [
-                    ctx.actions.args().add_all(gcc.preprocess_flags).add_all(flags),
-                    search,
-                    ctx.actions.args().add("-E", unit.source).add("-o", preprocessed),
-                ],
-                inputs = depset([unit.source] + unit.members, transitive = [headers]),
-                outputs = [preprocessed],
-                env = gcc.env,
-                mnemonic = "Preprocess",
-                progress_message = "Preprocessing " + describe(unit),
-                toolchain = None,
-            )
+            arguments = [ctx.actions.args().add_all(gcc.preprocess_flags).add_all(flags), search, "-E"]
+            parts = preprocess(ctx, unit, arguments, headers, preprocessed, may_split = True)
             objects.append(ctx.actions.declare_file(unit.stem + ".o"))
             if unit.editing and name == "c++":
                 _compile_edited(ctx, unit, preprocessed, objects[-1], flags)
             else:
-                compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit))
+                compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit), parts.files, parts.inputs)
     return objects

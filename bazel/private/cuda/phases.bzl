@@ -9,8 +9,8 @@ Only the last action knows the list of architectures.
 
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
-load("//bazel/private/cc:compile.bzl", "describe")
 load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
+load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
 load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
@@ -35,21 +35,18 @@ def _plans(ctx, job):
     )
 
 def _preprocess(ctx, job, unit, plan_file, output):
-    gcc = gcc_of(ctx)
-    ctx.actions.run(
-        executable = gcc.driver,
-        arguments = [
-            job.preprocess_arguments,
-            job.search,
-            ctx.actions.args().add(plan_file, format = "@%s").add(unit.source).add("-o", output),
-        ],
-        inputs = depset([unit.source, plan_file] + unit.members, transitive = [job.headers]),
-        outputs = [output],
-        env = gcc.env,
-        mnemonic = "Preprocess",
-        progress_message = "Preprocessing " + describe(unit),
-        toolchain = None,
-    )
+    arguments = [job.preprocess_arguments, job.search, ctx.actions.args().add(plan_file, format = "@%s")]
+    return preprocess(ctx, unit, arguments, depset([plan_file], transitive = [job.headers]), output)
+
+def checked_sources(ctx, job, units):
+    """Returns a source file for each unit. A batch's is written and checked as for the host's phases."""
+    if not any([unit.members for unit in units]):
+        return [unit.source for unit in units]
+    plan_file = _plans(ctx, job).host[0]
+    return [
+        _preprocess(ctx, job, unit, plan_file, ctx.actions.declare_file("%s%s/host.ii" % (unit.stem, job.suffix))).source
+        for unit in units
+    ]
 
 def _device(ctx, job, unit, name, architecture, plans):
     stem = "%s%s/%s" % (unit.stem, job.suffix, code_of("sm", architecture))

@@ -1,8 +1,9 @@
 """Compiles CUDA files with one run of nvcc each, to compare with. The result is not reproducible."""
 
 load("//bazel/private:resources.bzl", "memory")
-load("//bazel/private/cc:compile.bzl", "describe")
+load("//bazel/private/cc:preprocess.bzl", "describe")
 load(":nvcc.bzl", "nvcc_flags", "run_nvcc", "toolkit_of")
+load(":phases.bzl", "checked_sources")
 
 def compile_with_stock_nvcc(ctx, job, units):
     """Compiles CUDA files.
@@ -23,14 +24,14 @@ def compile_with_stock_nvcc(ctx, job, units):
     ctx.actions.write(responses[1], job.search)
 
     objects = []
-    for unit in units:
+    for unit, source in zip(units, checked_sources(ctx, job, units)):
         objects.append(ctx.actions.declare_file("%s%s.stock.o" % (unit.stem, job.suffix)))
         arguments = ctx.actions.args().add_all(responses, format_each = "-Xcompiler=@%s")
-        arguments.add_all(nvcc_flags(ctx, job.codes)).add_all(job.nvcc_flags).add("-c", unit.source).add("-o", objects[-1])
+        arguments.add_all(nvcc_flags(ctx, job.codes)).add_all(job.nvcc_flags).add("-c", source).add("-o", objects[-1])
         run_nvcc(
             ctx,
             [arguments],
-            depset([unit.source] + unit.members + responses + toolkit.programs.values() + toolkit.device_files, transitive = [job.headers]),
+            depset([source] + unit.members + responses + toolkit.programs.values() + toolkit.device_files, transitive = [job.headers]),
             outputs = [objects[-1]],
             mnemonic = "StockNvcc",
             progress_message = "Compiling %s with nvcc" % describe(unit),
