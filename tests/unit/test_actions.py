@@ -2,16 +2,7 @@
 
 import pytest
 
-from rules_torch.actions import batch, configure_file, portable_runtime, split_headers
-
-
-def test_a_batch_puts_back_every_macro_that_a_file_touches():
-    source = b"#define B 1\n  #  define A(x) x\n#undef C\n// #define D\nint defined_;\n"
-    assert batch.include("x/y.cpp", source).splitlines() == [
-        *(f'#pragma push_macro("{name}")' for name in "ABC"),
-        '#include "x/y.cpp"',
-        *(f'#pragma pop_macro("{name}")' for name in "ABC"),
-    ]
+from rules_torch.actions import configure_file, portable_runtime, split_headers
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ load(":preprocess.bzl", "PREPROCESS_ATTRS", "describe", "preprocess")
 
 COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
-    "quick_level": attr.int(doc = "GCC's `-O` level under `--config=quick`, where it overrides any other. Raise it for code that is of no use unoptimized.", values = [0, 1, 2, 3]),
     "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
 }
 
@@ -29,8 +28,10 @@ SOURCE_EXTENSIONS = [extension for language in _LANGUAGES.values() for extension
 def language_flags(ctx, language, copts):
     """Returns the toolchain's flags for a language, then the command line's, then the target's.
 
+    A quick build overrides their optimization level.
+
     Args:
-        ctx: The context of a rule with COMPILE_ATTRS and the `cpp` fragment.
+        ctx: A rule context, with the `cpp` fragment.
         language: `assembly`, `c` or `c++`.
         copts: The target's flags.
 
@@ -40,7 +41,7 @@ def language_flags(ctx, language, copts):
     gcc = gcc_of(ctx)
     cpp = ctx.fragments.cpp
     own = {"assembly": [], "c": gcc.c_flags + cpp.conlyopts, "c++": gcc.cxx_flags + cpp.cxxopts}
-    level = ["-O%d" % ctx.attr.quick_level] if gcc.quick else []
+    level = ["-O0"] if gcc.quick else []
     return gcc.compile_flags + prefix_maps(ctx) + cpp.copts + own[language] + copts + level
 
 def compile_preprocessed(ctx, source, output, flags, description, inputs = [], batch = None):

@@ -60,7 +60,6 @@ def cuda_compiler(ctx):
     flags = [] if any([flag.startswith(("-std", "--std")) for flag in ctx.attr.copts]) else ["-std=c++17"]
     flags += ["-lineinfo"] if variant.debug and "-G" not in ctx.attr.copts else []
     flags += ctx.attr.copts + ["-Xptxas=" + flag for flag in ctx.attr.ptxasopts]
-    flags += ["-Xcicc=-O1"] if variant.quick else []
     method = compile_with_stock_nvcc if ctx.attr._stock_nvcc[BuildSettingInfo].value else compile_in_phases
 
     def compile(rdc):

@@ -39,7 +39,16 @@ def _preprocess(ctx, job, unit, plan_file, output):
     return preprocess(ctx, unit, arguments, depset([plan_file], transitive = [job.headers]), output)
 
 def checked_sources(ctx, job, units):
-    """Returns a source file for each unit. A batch's is written and checked as for the host's phases."""
+    """Writes and checks batches as for the host's phases.
+
+    Args:
+        ctx: The context of a CUDA rule.
+        job: What `compile.bzl` gathers for all files of the target.
+        units: The compilation units.
+
+    Returns:
+        A source file for each unit.
+    """
     if not any([unit.members for unit in units]):
         return [unit.source for unit in units]
     plan_file = _plans(ctx, job).host[0]

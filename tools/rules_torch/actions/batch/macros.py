@@ -3,7 +3,6 @@
 import functools
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from rules_torch.actions.batch.trace import Trace
 
@@ -17,11 +16,12 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 
 @functools.cache
 def text_of(path: str) -> str:
-    """Return a file's text with its lines joined. A line marker may name a file that is not there."""
-    if not Path(path).is_file():
+    """Return a file's text, with continued lines joined."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            return "\n" + file.read().replace("\\\n", "")
+    except FileNotFoundError:  # A generated file's line markers name its own sources.
         return ""
-    text = Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
-    return "\n" + text.replace("\\\n", "")
 
 
 def _without_comments(text: str) -> str:
@@ -66,7 +66,7 @@ def _set_before_an_include(path: str) -> set[str]:
 
 @functools.cache
 def _reads(header: str, name: str) -> bool:
-    """Whether a header's code may depend on a macro. A test that only raises an error does not count."""
+    """Whether a header's code may depend on a macro, other than by raising an error."""
     text = text_of(header)
     if name not in text:
         return False
@@ -79,7 +79,7 @@ def _tested_by(header: str) -> set[str]:
 
 
 def suspects(trace: Trace) -> dict[int, tuple[str, int]]:
-    """Return, for each member whose text may differ from its text alone, a macro and who set it."""
+    """Return a macro, and who set it, for each member whose code may differ from its code alone."""
     passed = {
         name: index
         for index, member in enumerate(trace.members)
@@ -116,7 +116,9 @@ def _foreign_in_own_text(trace: Trace, index: int, headers: set[str]) -> list[st
     """Walk down a member, adding to `headers` as it includes them."""
     member = trace.members[index]
     pieces = _INCLUDE.split(_without_comments(text_of(member.path)))
-    computed = [path for text, paths in member.includes.items() if text not in pieces for path in paths]
+    computed = [
+        path for text, paths in member.includes.items() if text not in pieces for path in paths
+    ]
     names = []
     for text, included in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         words = sorted(set(_WORD.findall(text)))
@@ -126,7 +128,7 @@ def _foreign_in_own_text(trace: Trace, index: int, headers: set[str]) -> list[st
 
 
 def differs(trace: Trace, index: int, alone: Trace) -> str:
-    """Return a file whose code in the batch is not what the member alone makes of it, or nothing."""
+    """Return a file whose code in the batch is not what the member alone makes of it, if any."""
 
     def same(codes: Iterable[str], others: Iterable[str]) -> bool:
         unequal = {"".join(code.split()) for code in set(codes) - set(others)} - {""}

@@ -13,7 +13,6 @@ _TOKEN = re.compile(r"operator\s*(?:\(\s*\)|[^\w\s(]+)|\w+|::|->|\S")
 _CLOSERS = {"(": ")", "[": "]", "<": ">", "{": "}"}
 _WITH_ARGUMENTS = {"__attribute__", "__asm__", "alignas", "asm", "decltype", "__typeof__", "typeof"}
 _TYPE_KEYWORDS = {"class", "enum", "struct", "union"}
-_LOCAL = {"static", "typedef"}
 
 
 class Name(NamedTuple):
@@ -77,9 +76,11 @@ def _outer_tokens(text: str) -> list[str]:
 
 def _declared(tokens: list[str]) -> Iterator[tuple[str, bool]]:
     """Yield the new names in a declaration, and whether each is a function's."""
+    if tokens[0] == ",":  # The rest of a constructor's initializers.
+        return
     expects_name = True
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ";"], strict=False):
-        if token == ",":
+        if token in (",", "{"):
             expects_name = True
         elif before in _TYPE_KEYWORDS and after in ("{", ":", "final"):
             yield token, False
@@ -99,12 +100,15 @@ def declared_in(code: str) -> list[Name]:
     for scopes, text in _declarations(_LITERAL.sub('""', code)):
         tokens = [token for token in _outer_tokens(text) if token != "__extension__"]
         is_alias = tokens[:1] == ["using"] and "=" in tokens
-        if not tokens or (tokens[0] in ("using", "static_assert", "_Static_assert") and not is_alias):
+        if not tokens or (
+            tokens[0] in ("using", "static_assert", "_Static_assert") and not is_alias
+        ):
             continue
-        is_local = None in scopes or not _LOCAL.isdisjoint(tokens)
+        is_constant = not {"const", "constexpr"}.isdisjoint(tokens) and "(" not in tokens
+        is_local = None in scopes or "static" in tokens or (is_constant and "=" in tokens)
         namespace = tuple(scope for scope in scopes if scope)
         names += [
-            Name(name, namespace, is_local and "typedef" not in tokens, is_function)
+            Name(name, namespace, is_local and "extern" not in tokens, is_function)
             for name, is_function in _declared(tokens)
             if COUNTER not in name and name not in _TYPE_KEYWORDS
         ]

@@ -1,4 +1,4 @@
-"""Reads what GCC prints with `-E -dD -dI`: who included what, set which macro and gave which code."""
+"""Reads what GCC prints with `-E -dD -dI`: each file's includes, macros and code."""
 
 import os
 import re
@@ -17,7 +17,6 @@ START = "#pragma rules_torch_start\n"
 _RAW_STRING = re.compile(r'R"(?<![^\WuUL8]R")([^\s()\\"]{0,16})\(.*?\)\1"', re.DOTALL)
 _DIRECTIVE = re.compile(r"\n#(\w*) ?(.*)")
 _ENTER_OR_LEAVE = re.compile(r'\d+ "(.*)" ([12])( 3)?')
-_NAME = re.compile(r"\w*")
 
 
 class MacroEvent(NamedTuple):
@@ -97,7 +96,7 @@ class Trace:
     def _record(self, word: str, rest: str) -> None:
         member, is_own = self.members[-1], len(self._open) == 1
         if word in ("define", "undef"):
-            name = rest[: _NAME.match(rest).end()]  # type: ignore[union-attr]
+            name = rest.partition(" ")[0].partition("(")[0]
             if is_own:
                 member.macros.add(name)
             else:
