@@ -1,4 +1,4 @@
-"""Writes a copy of a file that calls flash attention, for a build that lacks some head sizes.
+"""Writes a copy of a file that chooses flash attention's kernels, for a build with few sizes.
 
 Usage: head_sizes SOURCE OUTPUT
 """
@@ -35,6 +35,19 @@ EDITS = {
             "if (head_size > 192 && (head_size <= 224 ||",
             "if (int size = flash_head_sizes::kernel_for(head_size); size > 192 && (size <= 224 ||",
             2,
+        ),
+    ],
+    # Three quarters of the split kernels serve a paged or growing cache, which no operator offers.
+    "flash_fwd_launch_template.h": [
+        Edit(
+            "BOOL_SWITCH(params.num_splits > 1, Split, [&] {",
+            'TORCH_CHECK(params.num_splits > 1 && !params.knew_ptr, "This build of FlashAttention '
+            'has no kernels for a cache of keys. Build with --flash_head_sizes=all.");\n'
+            "std::invoke([&] { constexpr static bool Split = true;",
+        ),
+        Edit(
+            "BOOL_SWITCH(params.knew_ptr != nullptr, Append_KV, [&] {",
+            "std::invoke([&] { constexpr static bool Append_KV = false;",
         ),
     ],
     "sdp_utils.cpp": [
