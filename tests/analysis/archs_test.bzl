@@ -3,7 +3,7 @@
 load("@bazel_skylib//lib:unittest.bzl", "asserts")
 load("//bazel/flags:archs.bzl", "parse_archs", "torch_list")
 load("//bazel/flags:values.bzl", "CUDA")
-load("//bazel/private/cuda:target_archs.bzl", "target_codes")  # buildifier: disable=bzl-visibility
+load("//bazel/private/cuda:target_archs.bzl", "arch_list_macro", "target_codes")  # buildifier: disable=bzl-visibility
 load(":helpers.bzl", "function_test")
 
 # Both are read with CUDA 12.1.
@@ -73,8 +73,16 @@ def _narrowed(env):
         ([], {"8.6": "8.9"}, codes),
         (["9.0a"], {"9.0": "9.0a"}, ["sm_90a"]),
         (["8.6", "8.9"], {}, ["sm_86"]),
+        (["8.0", "9.0a"], {}, ["sm_80", "sm_90a"]),
+        (["7.0", "9.0"], {}, ["sm_70", "sm_90", "compute_90"]),
     ]:
         asserts.equals(env, expected, target_codes(codes, limits, extras, supported), str((limits, extras)))
+    asserts.equals(env, ["sm_86", "sm_90"], target_codes(["sm_89", "sm_90a"], ["8.0", "8.6", "9.0"], {}, supported))
+
+    few = ["7.5", "8.0", "9.0", "9.0a"]
+    asserts.equals(env, "750,800,900", arch_list_macro([], {"9.0": "9.0a"}, few))
+    asserts.equals(env, "800,900", arch_list_macro(["8.0+"], {}, few))
+    asserts.equals(env, "750,800,900,900", arch_list_macro([], {"8.0": "9.0"}, few))
 
 typed_archs_test = function_test(_typed)
 target_archs_test = function_test(_narrowed)

@@ -21,7 +21,10 @@ cuda_toolkit(
     name = "toolkit",
     archs = PIN.facts["archs"],
     headers = HEADERS,
-    link_files = glob(["bin/crt/*"]) + [LIB + "/libcudadevrt.a"],
+    link_files = glob([
+        "bin/crt/*",
+        "nvvm/lib64/*",
+    ]) + [LIB + "/libcudadevrt.a"],
     nvvm = glob(["nvvm/libdevice/*"]),
     programs = PROGRAMS,
     stub_headers = glob([
@@ -46,6 +49,7 @@ cpp_library(
 prebuilt_library(
     name = "cudart_static",
     archives = [LIB + "/libcudart_static.a"],
+    one_copy = "(__)?cuda[A-Z]",
     deps = [
         ":headers",
         ":static_component",

@@ -20,6 +20,8 @@ GccInfo = provider(
         "env": "The environment of every action.",
         "format": "A row of FORMATS.",
         "installation": "A GccInstallationInfo.",
+        "join_files": "What `gcc -r` needs besides `compile_files`.",
+        "join_flags": "More flags for `gcc -r`.",
         "link_files": "A depset of all that linking needs.",
         "link_flags": "Flags that start a link.",
         "link_libraries": "Flags that end a link.",
@@ -64,6 +66,7 @@ def _gcc_toolchain_impl(ctx):
     format = FORMATS[ctx.attr.format]
     linker = format.linker(ctx, installation, sysroot, variant)
     common = ["-no-canonical-prefixes", "-B" + driver.path.removesuffix("gcc")]
+    specs = ["-B%s/" % ctx.file._openmp_spec.dirname]
 
     gcc = GccInfo(
         ar = programs["ar"],
@@ -85,8 +88,10 @@ def _gcc_toolchain_impl(ctx):
         env = {"PATH": driver.dirname, "PWD": "/proc/self/cwd"},
         format = format,
         installation = installation,
-        link_files = depset([driver] + installation.link_files + linker.files + ctx.files.sysroot_libraries),
-        link_flags = common + ["--sysroot=" + sysroot] + _LINK_FLAGS + linker.flags,
+        join_files = [programs["ld"], ctx.file._openmp_spec],
+        join_flags = specs,
+        link_files = depset([driver, ctx.file._openmp_spec] + installation.link_files + linker.files + ctx.files.sysroot_libraries),
+        link_flags = common + specs + ["--sysroot=" + sysroot] + _LINK_FLAGS + linker.flags,
         link_libraries = linker.libraries,
         objcopy = programs["objcopy"],
         preprocess_files = depset(
@@ -120,6 +125,7 @@ gcc_toolchain = rule(
         "sysroot_headers": attr.label(mandatory = True),
         "sysroot_libraries": attr.label(mandatory = True),
         "_layout": attr.label(default = ":layout.ld", allow_single_file = True),
+        "_openmp_spec": attr.label(default = ":specs/libgomp.spec", allow_single_file = True),
         "_runtime_addition": attr.label(default = ":runtime_additions.c", allow_single_file = True),
         "_runtime_writer": attr.label(default = "//tools/rules_torch/actions:portable_runtime", cfg = "exec"),
         "_variant": attr.label(default = "//bazel/flags:variant"),

@@ -7,6 +7,7 @@ BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
     "link_first": attr.string_list(doc = "Files that are compiled alone and linked before the others of their language, in this order, by the end of their path. Static initializers run in link order, which batches do not keep."),
     "unbatched": attr.string_list(doc = "Files that are compiled alone, by the end of their path. Adding one changes only its own batch."),
+    "shared_lists": attr.bool(doc = "Whether `unbatched` and `link_first` serve other targets too. Otherwise a name that is not in `srcs` gets a warning."),
     "_batching": attr.label(default = "//bazel/flags:batching"),
     "_debug_files": attr.label(default = "//bazel/flags:debug_files"),
     "_editing": attr.label(default = "//bazel/flags:editing"),
@@ -62,6 +63,26 @@ def _ends_with_any(path, endings):
 def _endings(paths):
     return tuple(["/" + path.lstrip("/") for path in paths])
 
+def warn_of_unknown_names(ctx):
+    """Prints each entry of `unbatched` and `link_first` that names no source.
+
+    Args:
+        ctx: The context of a rule with BATCH_ATTRS.
+    """
+    for attribute in [] if ctx.attr.shared_lists else ["link_first", "unbatched"]:
+        for name in getattr(ctx.attr, attribute):
+            if not any([_ends_with_any(path_in_repository(file), _endings([name])) for file in ctx.files.srcs]):
+                # buildifier: disable=print
+                print("WARNING: `%s` of %s names %r, which is the end of no path in its `srcs`. Correct it, or set shared_lists = True." % (attribute, ctx.label, name))
+
+def _by_path(sources):
+    """Two repositories, or a source and a generated file, can have the same path."""
+    result = {}
+    for source in sources:
+        path = path_in_repository(source)
+        result["_%d/%s" % (len(result), path) if path in result else path] = source
+    return result
+
 def compilation_units(ctx, sources, extension):
     """Decides what is compiled together.
 
@@ -75,10 +96,13 @@ def compilation_units(ctx, sources, extension):
         compile alone, or `members`, a batch's files; and `debug` and `editing`, whether `--debug_files`
         and `--editing` chose it.
     """
-    by_path = {path_in_repository(source): source for source in sources}
+    by_path = _by_path(sources)
     debug = _endings(ctx.attr._debug_files[BuildSettingInfo].value)
     editing = _endings(ctx.attr._editing[BuildSettingInfo].value)
     alone = debug + editing + _endings(ctx.attr.link_first + ctx.attr.unbatched + ctx.attr._standalone[BuildSettingInfo].value)
+
+    # A patched repository lists its changed files as features. Nobody has checked their batches.
+    alone += _endings([feature.removeprefix("patched:") for feature in ctx.features if feature.startswith("patched:")])
     folder = "_objs/%s/" % ctx.label.name
 
     units = []

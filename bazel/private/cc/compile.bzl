@@ -1,7 +1,8 @@
 """Compiles C, C++ and assembly in two actions.
 
 Only the first, which preprocesses, has the headers, include paths and macros in its key. So a
-header or macro that a file does not use never compiles it again.
+header or macro that a file does not use never compiles it again. Assembly, and files whose
+warnings are errors, take one action.
 """
 
 load("//bazel/private:paths.bzl", "prefix_maps")
@@ -11,19 +12,12 @@ load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":batches.bzl", "BATCH_ATTRS", "compilation_units")
 load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
 load(":preprocess.bzl", "PREPROCESS_ATTRS", "describe", "preprocess")
+load(":sources.bzl", "HEADER_EXTENSIONS", "LANGUAGES", "private_headers")
 
 COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
     "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
 }
-
-_LANGUAGES = {
-    "assembly": struct(extensions = ["S"], batch = None, preprocessed = ".s"),
-    "c": struct(extensions = ["c"], batch = "c", preprocessed = ".i"),
-    "c++": struct(extensions = ["cc", "cpp", "cxx"], batch = "cpp", preprocessed = ".ii"),
-}
-
-SOURCE_EXTENSIONS = [extension for language in _LANGUAGES.values() for extension in language.extensions]
 
 def language_flags(ctx, language, copts):
     """Returns the toolchain's flags for a language, then the command line's, then the target's.
@@ -59,8 +53,8 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = [], b
     gcc = gcc_of(ctx)
     arguments = ctx.actions.args().add_all(without_preprocessor_flags(flags))
     if batch:
-        arguments.add(batch, format = "@%s")
-        inputs = inputs + [gcc.installation.programs["ld"]]
+        arguments.add_all(gcc.join_flags).add(batch, format = "@%s")
+        inputs = inputs + gcc.join_files
     else:
         arguments.add("-c", source)
     ctx.actions.run(
@@ -75,20 +69,42 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = [], b
         toolchain = None,
     )
 
-def _compile_edited(ctx, unit, preprocessed, output, flags):
+def _compile_edited(ctx, unit, preprocessed, output, flags, embedded):
     """Compiles a C++ file so that an edit below its includes does not parse them again."""
     headers, precompiled, rest = [ctx.actions.declare_file(unit.stem + ending) for ending in (".headers.ii", ".gch", ".rest.ii")]
     arguments = ctx.actions.args().add_all([preprocessed, headers, rest, precompiled])
     run_python(ctx, ctx.attr._header_splitter, [arguments], [preprocessed], [headers, rest], "SplitHeaders")
     compile_preprocessed(ctx, headers, precompiled, flags + ["-xc++-header", "-fpreprocessed"], "the headers of " + describe(unit))
-    compile_preprocessed(ctx, rest, output, flags, describe(unit), [precompiled])
+    compile_preprocessed(ctx, rest, output, flags, describe(unit), [precompiled] + embedded)
 
-def compile_sources(ctx, sources, context, copts):
-    """Compiles C, C++ and assembly.
+def _warnings_are_errors(flags):
+    return "-w" not in flags and any([flag.startswith(("-Werror", "-pedantic-errors")) for flag in flags])
+
+def _compile_whole(ctx, unit, arguments, headers, output):
+    gcc = gcc_of(ctx)
+    language = ["-xassembler"] if unit.source.extension == "asm" else []
+    ctx.actions.run(
+        executable = gcc.driver,
+        arguments = arguments + [ctx.actions.args().add_all(language).add("-c", unit.source).add("-o", output)],
+        inputs = depset([unit.source], transitive = [headers, gcc.compile_files]),
+        outputs = [output],
+        env = gcc.env,
+        mnemonic = "Compile",
+        progress_message = "Compiling " + describe(unit),
+        resource_set = memory(ctx.attr.memory_mb),
+        toolchain = None,
+    )
+
+def embedded_files(ctx):
+    """Returns the target's files that `.incbin` may name, which is read after preprocessing."""
+    files = private_headers(ctx) + ctx.files.hdrs + ctx.files.additional_compiler_inputs
+    return [file for file in files if file.extension not in HEADER_EXTENSIONS and not file.is_directory]
+
+def compile_sources(ctx, context, copts):
+    """Compiles the C, C++ and assembly in `srcs`.
 
     Args:
         ctx: The context of a rule with COMPILE_ATTRS.
-        sources: Files with SOURCE_EXTENSIONS.
         context: The CompilationContext.
         copts: The target's flags, by language.
 
@@ -98,20 +114,28 @@ def compile_sources(ctx, sources, context, copts):
     gcc = gcc_of(ctx)
     search = preprocessor_arguments(ctx, context)
     headers = depset(transitive = [context.headers, gcc.preprocess_files])
+    embedded = embedded_files(ctx)
     objects = []
-    for name, language in _LANGUAGES.items():
-        files = [source for source in sources if source.extension in language.extensions]
+    for name, language in LANGUAGES.items():
+        files = [source for source in ctx.files.srcs if source.extension in language.extensions]
         if not files:
             continue
         common = language_flags(ctx, name, copts[name])
-        for unit in compilation_units(ctx, files, language.batch):
+
+        # Comments and macros excuse some warnings, and a preprocessed file has neither.
+        whole = not language.preprocessed or _warnings_are_errors(common)
+        for unit in compilation_units(ctx, files, None if whole else language.batch):
             flags = common + gcc.debug_flags if unit.debug else common
-            preprocessed = ctx.actions.declare_file(unit.stem + language.preprocessed)
-            arguments = [ctx.actions.args().add_all(gcc.preprocess_flags).add_all(flags), search, "-E"]
-            parts = preprocess(ctx, unit, arguments, headers, preprocessed, may_split = True)
+            arguments = [ctx.actions.args().add_all(gcc.preprocess_flags).add_all(flags), search]
             objects.append(ctx.actions.declare_file(unit.stem + ".o"))
-            if unit.editing and name == "c++":
-                _compile_edited(ctx, unit, preprocessed, objects[-1], flags)
+
+            # Where nothing reads its output, it still tells editors and the benchmark how a file is compiled.
+            preprocessed = ctx.actions.declare_file(unit.stem + (language.preprocessed or ".s"))
+            parts = preprocess(ctx, unit, arguments + ["-E"], headers, preprocessed, may_split = True)
+            if whole:
+                _compile_whole(ctx, unit, arguments, headers, objects[-1])
+            elif unit.editing and name == "c++":
+                _compile_edited(ctx, unit, preprocessed, objects[-1], flags, embedded)
             else:
-                compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit), parts.files, parts.inputs)
+                compile_preprocessed(ctx, preprocessed, objects[-1], flags, describe(unit), parts.files + embedded, parts.inputs)
     return objects

@@ -3,8 +3,10 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/private:paths.bzl", "join", "package_dirs")
+load(":expand.bzl", "expand_defines")
 
 CONTEXT_ATTRS = {
+    "additional_compiler_inputs": attr.label_list(doc = "Files that flags name by `$(location)`, or sources by `.incbin`.", allow_files = True),
     "defines": attr.string_list(doc = "Macros for this target and all that depend on it."),
     "deps": attr.label_list(doc = "Libraries, of any rule that gives `CcInfo`.", providers = [CcInfo]),
     "hdrs": attr.label_list(doc = "Files and generated folders that dependents may include.", allow_files = True),
@@ -34,11 +36,12 @@ def compilation_contexts(ctx, private_headers):
         headers = depset(ctx.files.hdrs + private_headers),
         includes = depset(package_dirs(ctx, ctx.attr.includes)),
         quote_includes = depset([join(root), join(ctx.bin_dir.path, root)]),
-        defines = depset(ctx.attr.defines),
+        defines = depset(expand_defines(ctx, "defines")),
     )
     local = cc_common.create_compilation_context(
+        headers = depset(ctx.files.additional_compiler_inputs),
         includes = depset(package_dirs(ctx, ctx.attr.local_includes)),
-        defines = depset(ctx.attr.local_defines),
+        defines = depset(expand_defines(ctx, "local_defines")),
     )
     return struct(
         public = _merge([own], ctx.attr.deps),

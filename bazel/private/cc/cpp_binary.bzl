@@ -4,6 +4,7 @@ load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":cpp_library.bzl", "LIBRARY_ATTRS", "build_library")
 load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
 load(":linking_context.bzl", "TOOLCHAINS")
+load(":sources.bzl", "check_folders")
 
 PROGRAM_ATTRS = LINK_ATTRS | {
     "data": attr.label_list(doc = "Files that the program reads when it runs.", allow_files = True),
@@ -38,7 +39,7 @@ def link_program(ctx, cc_info):
 
 def _cpp_binary_impl(ctx):
     _, cc_info = build_library(ctx)
-    return [link_program(ctx, cc_info)]
+    return [link_program(ctx, cc_info), check_folders(ctx)]
 
 _COMMON = {
     "attrs": LIBRARY_ATTRS | PROGRAM_ATTRS,

@@ -3,9 +3,10 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
-load(":cpp_library.bzl", "expand_linkopts")
+load(":expand.bzl", "expand_flags")
 load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
-load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context")
+load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context", "openmp_attrs", "openmp_deps")
+load(":one_copy.bzl", "one_copy_of")
 
 def _shared_only(linker_inputs):
     """Returns what is left of linker inputs once their static libraries are linked in."""
@@ -24,25 +25,29 @@ def _cpp_shared_library_impl(ctx):
     name = ctx.attr.out or "lib%s.so" % ctx.label.name
     output = ctx.actions.declare_file(name.removesuffix(".so") + format.shared_suffix if name.endswith(".so") else name)
     merged = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps])
-    linker_inputs = linking_context(ctx, [], ctx.attr.deps + ctx.attr.implementation_deps).linker_inputs.to_list()
+    linker_inputs = linking_context(ctx, [], ctx.attr.deps + ctx.attr.implementation_deps + openmp_deps(ctx)).linker_inputs.to_list()
 
     flags = format.shared_flags + ([] if ctx.attr.allow_undefined else format.defined_flags)
     if ctx.attr.keep_needed:
         flags.append("-Wl,--no-as-needed")
     flags += ["-Wl,--version-script," + script.path for script in ctx.files.version_script]
+
+    # A version script would hide the exports.
+    copies = one_copy_of([] if ctx.attr.version_script else linker_inputs)
     link(
         ctx,
         output,
         linker_inputs,
         whole = [dep.label for dep in ctx.attr.deps + ctx.attr.implementation_deps],
-        flags = flags + expand_linkopts(ctx, ctx.attr.linkopts),
-        inputs = ctx.files.version_script + ctx.files.additional_linker_inputs,
+        flags = flags + expand_flags(ctx, "linkopts") + [file.path for file in copies.exports],
+        inputs = copies.exports + ctx.files.version_script + ctx.files.additional_linker_inputs,
         memory_mb = ctx.attr.memory_mb,
     )
 
     own = cc_common.create_linker_input(
         owner = ctx.label,
         libraries = depset([library_to_link(ctx, dynamic_library = output)]),
+        additional_inputs = depset(copies.offers),
     )
     return [
         DefaultInfo(files = depset([output])),
@@ -62,7 +67,7 @@ Direct dependencies are linked whole, in order; indirect ones as needed, unless 
 `deps`, and link against this library.
 """,
     implementation = _cpp_shared_library_impl,
-    attrs = LINK_ATTRS | {
+    attrs = LINK_ATTRS | openmp_attrs("linkopts") | {
         "additional_linker_inputs": attr.label_list(doc = "Files that `linkopts` name by `$(location)`.", allow_files = True),
         "allow_undefined": attr.bool(doc = "Link without `-z defs`, as a library that calls Python must."),
         "deps": attr.label_list(doc = "The libraries to link.", providers = [CcInfo]),

@@ -1,10 +1,17 @@
 """Links programs and shared libraries."""
 
 load("//bazel/private:resources.bzl", "memory")
+load("//bazel/private/cuda:device_link.bzl", "without_overlaps")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+load(":one_copy.bzl", "one_copy_of")
 
-# Packages find the licence of GCC's runtime here, and on Windows its DLLs.
-LINK_ATTRS = {"_gcc_runtime": attr.label(default = "//toolchains/gcc:runtime")}
+LINK_ATTRS = {
+    # These two make a device link, where the dependencies' own overlap.
+    "_cuda_toolkit": attr.label(default = "//toolchains/cuda:toolkit_if_any"),
+    "_driver": attr.label(default = "//tools/rules_torch/nvcc:driver", cfg = "exec"),
+    # Packages find the licence of GCC's runtime here, and on Windows its DLLs.
+    "_gcc_runtime": attr.label(default = "//toolchains/gcc:runtime"),
+}
 
 def shared_file(library):
     """Returns the shared library of a LibraryToLink that has no static form, else None."""
@@ -40,7 +47,12 @@ def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000
     arguments = ctx.actions.args().use_param_file("@%s")
     arguments.add_all(gcc.link_flags).add("-o", output).add_all([flag.replace("{}", output.basename) for flag in flags])
     files = list(inputs)
-    for linker_input in linker_inputs:
+    replaced = one_copy_of(linker_inputs).replaced
+    for linker_input in without_overlaps(ctx, linker_inputs):
+        if linker_input.owner in replaced:
+            arguments.add(replaced[linker_input.owner])
+            files.append(replaced[linker_input.owner])
+            continue
         for library in linker_input.libraries:
             before, members, after = _library_arguments(library, linker_input.owner in whole, gcc.format.lazy_objects)
             arguments.add_all(before).add_all(members).add_all(after)

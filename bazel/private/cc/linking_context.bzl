@@ -7,6 +7,18 @@ load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
 
 TOOLCHAINS = [GCC_TOOLCHAIN, "@bazel_tools//tools/cpp:toolchain_type"]
 
+def _openmp_for(flags):
+    return Label("//third_party/libgomp") if any(["-fopenmp" in flag.split(" ") for flag in flags]) else None
+
+def openmp_attrs(attribute):
+    """Returns the attribute that holds the OpenMP runtime if `linkopts` or `host_linkopts` has `-fopenmp`."""
+    default = {"host_linkopts": lambda host_linkopts: _openmp_for(host_linkopts), "linkopts": lambda linkopts: _openmp_for(linkopts)}
+    return {"_openmp": attr.label(default = default[attribute])}
+
+def openmp_deps(ctx):
+    """Returns a list of the OpenMP runtime, if the link flags ask for it. GCC's own is not linked."""
+    return [ctx.attr._openmp] if ctx.attr._openmp else []
+
 def _toolchain_arguments(ctx):
     cc_toolchain = find_cc_toolchain(ctx)
     return {
@@ -59,7 +71,7 @@ def objects_to_link(ctx, objects, alwayslink):
     )
     return [outputs.library_to_link]
 
-def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = []):
+def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = [], more = []):
     """Returns the linking context of a target's own libraries, followed by those of its deps.
 
     Args:
@@ -68,6 +80,7 @@ def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = [])
         deps: Targets with CcInfo.
         linkopts: Flags for every link that takes the target.
         additional_inputs: Files that those flags name.
+        more: A list of LinkerInput to follow the target's own.
 
     Returns:
         A LinkingContext.
@@ -79,7 +92,7 @@ def linking_context(ctx, libraries, deps, linkopts = [], additional_inputs = [])
         additional_inputs = depset(additional_inputs),
     )
     return cc_common.create_linking_context(linker_inputs = depset(
-        [own],
+        [own] + more,
         transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps],
         order = "topological",
     ))

@@ -3,6 +3,7 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context")
+load(":one_copy.bzl", "declare_one_copy")
 
 def _prebuilt_library_impl(ctx):
     libraries = [
@@ -15,7 +16,7 @@ def _prebuilt_library_impl(ctx):
         compilation_context = cc_common.merge_compilation_contexts(
             compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
         ),
-        linking_context = linking_context(ctx, libraries, ctx.attr.deps, linkopts, kept),
+        linking_context = linking_context(ctx, libraries, ctx.attr.deps, linkopts, kept + declare_one_copy(ctx)),
     )]
 
 prebuilt_library = rule(
@@ -27,7 +28,9 @@ prebuilt_library = rule(
         "deps": attr.label_list(doc = "Their headers, their `component`, and the libraries that they need.", providers = [CcInfo]),
         "keep_needed": attr.bool(doc = "Load `shared` even where none of its symbols is used."),
         "linkopts": attr.string_list(doc = "Flags for every link that takes them."),
+        "one_copy": attr.string(doc = "For `archives` that hold state: a regular expression for the start of their functions' names. Shared libraries and programs then call the copy in a `cpp_shared_library` that they depend on, if it has one and no `version_script`."),
         "shared": attr.label_list(doc = "Shared libraries, named by soname.", allow_files = True),
+        "_one_copy": attr.label(default = "//tools/rules_torch/actions:one_copy", cfg = "exec"),
     },
     fragments = ["cpp"],
     provides = [CcInfo],

@@ -5,12 +5,15 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/private:paths.bzl", "stable_package")
 load("//bazel/private:providers.bzl", "VariantInfo")
-load("//bazel/private/cc:batches.bzl", "compilation_units")
-load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "SOURCE_EXTENSIONS", "compile_sources", "language_flags")
+load("//bazel/private/cc:batches.bzl", "compilation_units", "warn_of_unknown_names")
+load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "compile_sources", "language_flags")
 load("//bazel/private/cc:context.bzl", "CONTEXT_ATTRS", "compilation_contexts", "preprocessor_arguments")
+load("//bazel/private/cc:expand.bzl", "expand_defines", "expand_flags")
 load("//bazel/private/cc:linking_context.bzl", "TOOLCHAINS")
+load("//bazel/private/cc:sources.bzl", "prebuilt", "private_headers")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "CUDA_TOOLCHAIN", "toolkit_of")
+load(":options.bzl", "nvcc_options")
 load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases")
 load(":stock.bzl", "compile_with_stock_nvcc")
 load(":target_archs.bzl", "target_codes")
@@ -18,8 +21,8 @@ load(":target_archs.bzl", "target_codes")
 CUDA_TOOLCHAINS = TOOLCHAINS + [CUDA_TOOLCHAIN]
 
 CUDA_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | PHASE_ATTRS | {
-    "archs": attr.string_list(doc = "Limits the target to these of the build's architectures: `9.0a`, or `8.0+` for 8.0 and newer. If that leaves none, it is built for the oldest of them."),
-    "copts": attr.string_list(doc = "nvcc flags."),
+    "archs": attr.string_list(doc = "Limits the target to those of these architectures that serve one of the build's: `9.0a`, or `8.0+` for 8.0 and newer. 8.0 serves 8.6 too, and 9.0a serves 9.0. If that leaves none, it is built for the oldest of them."),
+    "copts": attr.string_list(doc = "nvcc flags, other than architectures. `-rdc=true` sets `rdc`. `-dlto` does too, and runs stock nvcc, whose objects are not reproducible."),
     "extra_archs": attr.string_dict(doc = "Architectures to add whenever another is built, such as `{\"9.0\": \"9.0a\"}`."),
     "host_copts": attr.string_list(doc = "GCC flags."),
     "host_defines": attr.string_list(doc = "The same as `defines`."),
@@ -46,25 +49,29 @@ def cuda_compiler(ctx):
 
     Returns:
         A struct: `codes`, the target's GPU code; `context`, its public CompilationContext;
-        `host_objects`, of its C and C++ files; and `compile(rdc)`, which returns the objects of its
-        CUDA files.
+        `host_objects`, of its C and C++ files; `options`, as `nvcc_options` gives them; and
+        `compile(rdc)`, which returns the objects of its CUDA files.
     """
     gcc = gcc_of(ctx)
     variant = ctx.attr._variant[VariantInfo]
     codes = target_codes(variant.arch_codes, ctx.attr.archs, ctx.attr.extra_archs, toolkit_of(ctx).archs)
-    contexts = compilation_contexts(ctx, [file for file in ctx.files.srcs if file.extension not in SOURCE_EXTENSIONS + ["cu"]])
-    context = _with_cuda(ctx, contexts.private, ctx.attr.host_defines + ctx.attr.host_local_defines)
+    warn_of_unknown_names(ctx)
+    contexts = compilation_contexts(ctx, private_headers(ctx))
+    host_defines = expand_defines(ctx, "host_defines")
+    context = _with_cuda(ctx, contexts.private, host_defines + expand_defines(ctx, "host_local_defines"))
     units = compilation_units(ctx, [file for file in ctx.files.srcs if file.extension == "cu"], "cu")
 
-    gcc_flags = language_flags(ctx, "c++", ctx.attr.host_copts)
-    flags = [] if any([flag.startswith(("-std", "--std")) for flag in ctx.attr.copts]) else ["-std=c++17"]
-    flags += ["-lineinfo"] if variant.debug and "-G" not in ctx.attr.copts else []
-    flags += ctx.attr.copts + ["-Xptxas=" + flag for flag in ctx.attr.ptxasopts]
-    method = compile_with_stock_nvcc if ctx.attr._stock_nvcc[BuildSettingInfo].value else compile_in_phases
+    host_copts = expand_flags(ctx, "host_copts")
+    gcc_flags = language_flags(ctx, "c++", host_copts)
+    options = nvcc_options(ctx)
+    flags = [] if any([flag.startswith(("-std", "--std")) for flag in options.flags]) else ["-std=c++17"]
+    flags += ["-lineinfo"] if variant.debug and "-G" not in options.flags else []
+    flags += options.flags + ["-Xptxas=" + flag for flag in expand_flags(ctx, "ptxasopts")]
+    method = compile_with_stock_nvcc if options.lto or ctx.attr._stock_nvcc[BuildSettingInfo].value else compile_in_phases
 
     def compile(rdc):
         job = struct(
-            codes = codes,
+            codes = [code.replace("sm_", "lto_") for code in codes] if options.lto and rdc else codes,
             gcc_flags = gcc_flags,
             headers = depset(transitive = [context.headers, gcc.preprocess_files]),
             identity = stable_package(ctx),
@@ -79,6 +86,7 @@ def cuda_compiler(ctx):
     return struct(
         codes = codes,
         compile = compile,
-        context = _with_cuda(ctx, contexts.public, ctx.attr.host_defines),
-        host_objects = compile_sources(ctx, ctx.files.srcs, context, {language: ctx.attr.host_copts for language in ("assembly", "c", "c++")}),
+        context = _with_cuda(ctx, contexts.public, host_defines),
+        host_objects = compile_sources(ctx, context, {language: host_copts for language in ("assembly", "c", "c++")}) + prebuilt(ctx).objects,
+        options = options,
     )

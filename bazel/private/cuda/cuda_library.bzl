@@ -2,13 +2,16 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/private:providers.bzl", "CudaCodeInfo")
-load("//bazel/private/cc:cpp_library.bzl", "LIBRARY_ATTRS", "expand_linkopts")
-load("//bazel/private/cc:linking_context.bzl", "linking_context", "objects_to_link")
+load("//bazel/private/cc:cpp_library.bzl", "LIBRARY_ATTRS")
+load("//bazel/private/cc:expand.bzl", "expand_flags")
+load("//bazel/private/cc:linking_context.bzl", "linking_context", "objects_to_link", "openmp_attrs", "openmp_deps")
+load("//bazel/private/cc:sources.bzl", "check_folders", "prebuilt")
 load(":compile.bzl", "CUDA_ATTRS", "CUDA_TOOLCHAINS", "cuda_compiler")
 load(":cuda_objects.bzl", "CudaObjectsInfo", "gather")
 load(":device_link.bzl", "device_link")
+load(":options.bzl", "LTO_FLAGS")
 
-CUDA_LIBRARY_ATTRS = CUDA_ATTRS | {name: LIBRARY_ATTRS[name] for name in ("additional_linker_inputs", "alwayslink")} | {
+CUDA_LIBRARY_ATTRS = CUDA_ATTRS | {name: LIBRARY_ATTRS[name] for name in ("additional_linker_inputs", "alwayslink")} | openmp_attrs("host_linkopts") | {
     "host_linkopts": LIBRARY_ATTRS["linkopts"],
     "linkopts": attr.string_list(doc = "nvcc flags for the device link."),
     "rdc": attr.bool(doc = "Compile relocatable device code, and link it with that of the dependencies."),
@@ -25,30 +28,35 @@ def build_cuda_library(ctx):
         A struct of its `objects`, its `cc_info`, and its other `providers`.
     """
     compiler = cuda_compiler(ctx)
-    device = gather(ctx, "rdc" if ctx.attr.rdc else "whole", compiler.compile(ctx.attr.rdc)).to_list()
+    rdc = ctx.attr.rdc or compiler.options.rdc
+    device = gather(ctx, "rdc" if rdc else "whole", compiler.compile(rdc)).to_list()
     objects = device + gather(ctx, "host", compiler.host_objects).to_list()
-    linked = gather(ctx, "linked", device if ctx.attr.rdc else [])
 
-    libraries = objects_to_link(ctx, objects, ctx.attr.alwayslink)
-    deps = ctx.attr.deps + ctx.attr.implementation_deps
-    if ctx.attr.rdc and linked:
-        libraries.append(device_link(ctx, linked, compiler.codes))
-        deps = deps + [ctx.attr._device_runtime]
+    deps = ctx.attr.deps + ctx.attr.implementation_deps + openmp_deps(ctx)
+    libraries = prebuilt(ctx).libraries
+    links = []
+    if rdc:
+        flags = expand_flags(ctx, "linkopts")
+        lto = compiler.options.lto or any([flag in LTO_FLAGS for flag in flags])
+        below = linking_context(ctx, libraries, deps).linker_inputs.to_list()
+        links = device_link(ctx, device, below, compiler.codes + (["lto"] if lto else []), [flag for flag in flags if flag not in LTO_FLAGS])
     return struct(
         cc_info = CcInfo(
             compilation_context = compiler.context,
             linking_context = linking_context(
                 ctx,
-                libraries,
-                deps + [ctx.attr._runtime],
-                expand_linkopts(ctx, ctx.attr.host_linkopts),
+                objects_to_link(ctx, objects, ctx.attr.alwayslink) + libraries,
+                deps + ([ctx.attr._device_runtime] if links else []) + [ctx.attr._runtime],
+                expand_flags(ctx, "host_linkopts"),
                 ctx.files.additional_linker_inputs,
+                more = links,
             ),
         ),
         objects = objects,
         providers = [
             CudaCodeInfo(arch_codes = compiler.codes),
-            CudaObjectsInfo(host = depset(), linked = linked, rdc = depset(), whole = depset()),
+            CudaObjectsInfo(host = depset(), rdc = depset(), whole = depset()),
+            check_folders(ctx),
         ],
     )
 

@@ -3,13 +3,13 @@
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/private:providers.bzl", "CudaCodeInfo")
 load("//bazel/private/cc:linking_context.bzl", "linking_context")
+load("//bazel/private/cc:sources.bzl", "check_folders", "prebuilt")
 load(":compile.bzl", "CUDA_ATTRS", "CUDA_TOOLCHAINS", "cuda_compiler")
 
 CudaObjectsInfo = provider(
     doc = "Objects on their way to a library.",
     fields = {
         "host": "A depset of objects with no GPU code, which are in no library yet.",
-        "linked": "A depset of objects with relocatable GPU code, which are in a library already.",
         "rdc": "A depset of objects with relocatable GPU code, which are in no library yet.",
         "whole": "The same files as `rdc`, compiled without `rdc`.",
     },
@@ -27,12 +27,12 @@ def _cuda_objects_impl(ctx):
         DefaultInfo(files = depset(rdc + compiler.host_objects)),
         CcInfo(
             compilation_context = compiler.context,
-            linking_context = linking_context(ctx, [], ctx.attr.deps + ctx.attr.implementation_deps),
+            linking_context = linking_context(ctx, prebuilt(ctx).libraries, ctx.attr.deps + ctx.attr.implementation_deps),
         ),
         CudaCodeInfo(arch_codes = compiler.codes),
+        check_folders(ctx),
         CudaObjectsInfo(
             host = gather(ctx, "host", compiler.host_objects),
-            linked = gather(ctx, "linked"),
             rdc = gather(ctx, "rdc", rdc),
             whole = gather(ctx, "whole", compiler.compile(rdc = False)),
         ),

@@ -8,7 +8,9 @@ load(":target_archs.bzl", "arch_list_macro")
 CUDA_TOOLCHAIN = Label("//toolchains/cuda:toolchain_type")
 
 def toolkit_of(ctx):
-    """Returns the CudaToolkitInfo of a rule that asks for CUDA_TOOLCHAIN."""
+    """Returns the CudaToolkitInfo of a rule that asks for CUDA_TOOLCHAIN, or has LINK_ATTRS."""
+    if CUDA_TOOLCHAIN not in ctx.toolchains:
+        return ctx.attr._cuda_toolkit[platform_common.ToolchainInfo].cuda
     return ctx.toolchains[CUDA_TOOLCHAIN].cuda
 
 def tool_runtime(ctx):

@@ -9,6 +9,7 @@ Only the last action knows the list of architectures.
 
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
+load("//bazel/private/cc:compile.bzl", "embedded_files")
 load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
 load("//bazel/private/python:program.bzl", "run_python")
@@ -20,18 +21,23 @@ PHASE_ATTRS = {
     for name in ("device", "driver", "fatbin", "host", "plan")
 }
 
-def _plans(ctx, job):
-    folder = "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
+def _folder(ctx, job):
+    return "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
 
-    # The host's phases are planned for a fixed architecture, so the chosen ones are not in their keys.
+def _host_plans(ctx, job):
+    # They are for a fixed architecture, so the chosen ones are not in their keys.
     fixed = [each for each in toolkit_of(ctx).archs if each[-1].isdigit()][-1]
+    return plan(ctx, _folder(ctx, job), [code_of("sm", fixed)], job.nvcc_flags, ["host-preprocess", "host", "host-compile"])
+
+def _plans(ctx, job):
+    folder = _folder(ctx, job)
     return struct(
         device = {
             each: plan(ctx, "%s/%s" % (folder, each), [code_of("sm", each)], job.nvcc_flags, ["device-preprocess", "device"])
             for each in architectures_of(job.codes)
         },
         fatbin = plan(ctx, folder, job.codes, job.nvcc_flags, ["fatbin"])[0],
-        host = plan(ctx, folder, [code_of("sm", fixed)], job.nvcc_flags, ["host-preprocess", "host", "host-compile"]),
+        host = _host_plans(ctx, job),
     )
 
 def _preprocess(ctx, job, unit, plan_file, output):
@@ -51,7 +57,7 @@ def checked_sources(ctx, job, units):
     """
     if not any([unit.members for unit in units]):
         return [unit.source for unit in units]
-    plan_file = _plans(ctx, job).host[0]
+    plan_file = _host_plans(ctx, job)[0]
     return [
         _preprocess(ctx, job, unit, plan_file, ctx.actions.declare_file("%s%s/host.ii" % (unit.stem, job.suffix))).source
         for unit in units
@@ -101,7 +107,7 @@ def _host(ctx, job, unit, name, device_stub, plans):
     ctx.actions.run(
         executable = gcc.driver,
         arguments = [arguments],
-        inputs = depset([code, stub, plans[2]], transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
+        inputs = depset([code, stub, plans[2]] + embedded_files(ctx), transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
         outputs = [output],
         env = gcc.env,
         mnemonic = "CudaHost",

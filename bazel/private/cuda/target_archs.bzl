@@ -16,6 +16,22 @@ def _is_architecture(text):
     major, _, minor = text.rstrip("af").partition(".")
     return major.isdigit() and minor.isdigit()
 
+def _serves(limit, architecture):
+    """Whether machine code for `limit` runs on the GPUs of an architecture."""
+    if limit.endswith("a"):
+        return number_of(limit) == number_of(architecture)
+    return number_of(limit) // 10 == number_of(architecture) // 10 and number_of(limit) <= number_of(architecture)
+
+def _stand_ins(codes, kept, limits, supported):
+    """Returns the nearest limit for each GPU of the build that `kept` has no machine code for."""
+    exact = [limit for limit in limits if limit in supported]
+    found = []
+    for architecture in [architecture_of(code) for code in codes if code.startswith("sm_")]:
+        fitting = sorted([limit for limit in exact if _serves(limit, architecture)], key = number_of)
+        if fitting and not any([number_of(architecture_of(code)) == number_of(architecture) for code in kept if code.startswith("sm_")]):
+            found.append(code_of("sm", fitting[-1]))
+    return found
+
 def arch_list_macro(limits, extras, supported):
     """Returns a target's `__CUDA_ARCH_LIST__`: all that it could be built for, so that the build's list keys no compile.
 
@@ -51,6 +67,7 @@ def target_codes(codes, limits, extras, supported):
             fail("%r in archs or extra_archs is not an architecture. Write \"9.0\" or \"9.0a\", or in archs \"8.0+\" for 8.0 and newer." % text)
     added = [code_of("sm", extra) for base, extra in extras.items() if code_of("sm", base) in codes and extra in supported]
     kept = [code for code in codes + added if _is_wanted(architecture_of(code), limits)]
+    kept += _stand_ins(codes, kept, limits, supported)
     if kept:
         return sorted_codes(kept)
     possible = [architecture for architecture in supported if _is_wanted(architecture, limits)]

@@ -1,7 +1,9 @@
 """A wheel of PyTorch extension modules."""
 
+load("//bazel/private/cc:batches.bzl", "BATCH_ATTRS", "warn_of_unknown_names")
 load("//bazel/private/cc:cpp_library.bzl", "cpp_library")
 load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
+load("//bazel/private/cc:sources.bzl", "SOURCE_EXTENSIONS")
 load("//bazel/private/cuda:cuda_library.bzl", "cuda_library")
 load("//bazel/private/package:package_files.bzl", "package_files")
 load("//bazel/private/package:package_tree.bzl", "package_tree")
@@ -20,13 +22,33 @@ _NVCC_FLAGS = [
 def _with_cuda(values):
     return select({Label("//bazel/flags:cuda_enabled"): values, "//conditions:default": []})
 
+def _part_impl(ctx):
+    is_kernel = ctx.attr.for_nvcc
+    left_out = SOURCE_EXTENSIONS + ["a", "o", "so"] if is_kernel else ["cu"]
+    return [DefaultInfo(files = depset([file for file in ctx.files.srcs if file.extension not in left_out]))]
+
+_part = rule(
+    doc = "The sources for one compiler, and all headers. Only a rule can see which files a label stands for.",
+    implementation = _part_impl,
+    attrs = {"for_nvcc": attr.bool(), "srcs": attr.label_list(allow_files = True)},
+)
+
+def _all_sources_impl(ctx):
+    warn_of_unknown_names(ctx)
+
+_all_sources = rule(
+    doc = "Checks `unbatched`, which serves all modules.",
+    implementation = _all_sources_impl,
+    attrs = {name: BATCH_ATTRS[name] for name in ("link_first", "shared_lists", "unbatched")} | {"srcs": attr.label_list(allow_files = True)},
+)
+
 def _built_for_torch_impl(ctx):
     target = ctx.attr.target[0]
     return [DefaultInfo(files = target[DefaultInfo].files), target[OutputGroupInfo]]
 
 _built_for_torch = rule(
     implementation = _built_for_torch_impl,
-    attrs = {"target": attr.label(cfg = for_torch, mandatory = True)},
+    attrs = {"sources": attr.label(cfg = for_torch), "target": attr.label(cfg = for_torch, mandatory = True)},
 )
 
 def torch_extension(
@@ -91,7 +113,6 @@ def torch_extension(
     for module, srcs in modules.items():
         stem = "%s.%s" % (name, module)
         short = module.rpartition(".")[2]
-        kernels = [source for source in srcs if str(source).endswith(".cu")]
         common = manual | {
             "batch_size": batch_size,
             "deps": deps + [Label("//third_party/torch")] + _with_cuda(cuda_deps + [Label("//third_party/nvidia:cudart")]),
@@ -99,26 +120,30 @@ def torch_extension(
             "local_defines": ["TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=" + short] + defines + _with_cuda(["WITH_CUDA"]),
             "local_includes": includes,
             "memory_mb": memory_mb,
+            "shared_lists": True,
             "unbatched": unbatched,
         }
-        others = [source for source in srcs if source not in kernels]
-        cpp_library(name = stem + ".cpp_objects", srcs = others, copts = copts, **common)
+        _part(name = stem + ".cpp_sources", srcs = srcs, **manual)
+        _part(name = stem + ".cuda_sources", srcs = srcs, for_nvcc = True, **manual)
+        cpp_library(name = stem + ".cpp_objects", srcs = [stem + ".cpp_sources"], copts = copts, **common)
         cuda_library(
             name = stem + ".cuda_objects",
-            srcs = kernels + [source for source in others if str(source).endswith((".cuh", ".h", ".hpp"))],
+            srcs = [stem + ".cuda_sources"],
             copts = _NVCC_FLAGS + nvcc_copts,
-            host_copts = copts,
+            # As with torch.utils.cpp_extension, a kernel's assert() stays.
+            host_copts = ["-UNDEBUG"] + copts,
             **common
         )
         cpp_shared_library(
             name = stem,
             out = "%s.modules/%s.so" % (name, module.replace(".", "/")),
             allow_undefined = True,
-            deps = [stem + ".cpp_objects"] + _with_cuda([stem + ".cuda_objects"] if kernels else []),
+            deps = [stem + ".cpp_objects"] + _with_cuda([stem + ".cuda_objects"]),
             **manual
         )
         extensions[stem] = module
 
+    _all_sources(name = name + ".sources", srcs = {source: None for srcs in modules.values() for source in srcs}.keys(), unbatched = unbatched, **manual)
     root = modules.keys()[0].partition(".")[0]
     package_files(name = name + ".python", srcs = python_srcs, strip_prefix = python_root, **manual)
     package_tree(**({"distribution": root} | kwargs | manual | {
@@ -129,4 +154,4 @@ def torch_extension(
         "version": version,
     }))
     wheel(name = name + ".packed", tree = name + ".staged", **manual)
-    _built_for_torch(name = name, target = name + ".packed", tags = tags, visibility = visibility)
+    _built_for_torch(name = name, sources = name + ".sources", target = name + ".packed", tags = tags, visibility = visibility)

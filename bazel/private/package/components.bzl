@@ -19,8 +19,8 @@ LinkedFromInfo = provider(
 
 _BUNDLES = {repository_name(name): name for name in PINS}
 
-# The last two are how the rules depend on the runtimes of CUDA and GCC.
-_EDGES = ["deps", "implementation_deps", "_runtime", "_gcc_runtime"]
+# The last three are how the rules depend on the runtimes of OpenMP, CUDA and GCC.
+_EDGES = ["deps", "implementation_deps", "_openmp", "_runtime", "_gcc_runtime"]
 
 def bundle_of(label):
     """Returns the name of the bundle that a label lies in, or None."""

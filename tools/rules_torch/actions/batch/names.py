@@ -121,13 +121,13 @@ def shared(earlier: list[Name], later: list[Name], later_code: str) -> str:
     for name in later:
         by_text.setdefault(name.text, []).append(name)
     for name in earlier:
+        is_seen = any(other.namespace[: len(name.namespace)] == name.namespace for other in later)
         for other in by_text.get(name.text, []):
             depth = min(len(name.namespace), len(other.namespace))
             is_nested = name.namespace[:depth] == other.namespace[:depth]
-            hides = len(name.namespace) > len(other.namespace)
+            hides = is_seen and len(name.namespace) > len(other.namespace)
             if is_nested and (name.is_local or other.is_local or hides):
                 return name.text
-        is_seen = any(other.namespace[: len(name.namespace)] == name.namespace for other in later)
         if name.is_local and name.is_function and is_seen and name.text not in by_text:
             call = re.escape(name.text) + rf"(?<![\w.>:]{re.escape(name.text)})\s*\("
             if re.search(call, later_code):

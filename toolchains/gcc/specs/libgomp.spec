@@ -1,0 +1,3 @@
+# With -fopenmp, GCC reads this for every link. The rules name the OpenMP runtime themselves.
+*link_gomp:
+
