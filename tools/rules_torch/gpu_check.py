@@ -5,7 +5,9 @@ Run this one file with the Python that has the wheel. It exits with 1 if a check
 
 import argparse
 import copy
+import importlib.util
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -137,6 +139,71 @@ def efficient_attention() -> None:
     attention("EFFICIENT_ATTENTION", causal=False)
 
 
+def attention_head_sizes() -> None:
+    """Whichever backend and kernel PyTorch chooses. One query on many keys splits the keys."""
+    for size in [8, 32, 40, 64, 96, 128, 160, 192, 224, 256]:
+        for queries, keys in [(100, 100), (1, 2000)]:
+            shapes = [(1, 2, length, size) for length in (queries, keys, keys)]
+            agree(F.scaled_dot_product_attention, *shapes, dtype=torch.float16)
+
+
+def cuda_graph() -> None:
+    x, weight = torch.randn(2, 64, 64, device=GPU)
+    (x @ weight).relu()  # cuBLAS cannot start during a capture.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = (x @ weight).relu()
+    x.normal_()
+    graph.replay()
+    expect_close(y, (x.cpu() @ weight.cpu()).relu(), TOLERANCES[torch.float32])
+
+
+def torch_compile() -> None:
+    skip_unless(importlib.util.find_spec("triton"), "needs triton")
+    skip_unless(shutil.which("gcc"), "triton needs gcc")
+
+    def function(x: Any, weight: Any) -> Any:
+        return (x @ weight).sin().softmax(1)
+
+    compiled = torch.compile(function, fullgraph=True)
+    agree(lambda *inputs: (compiled if inputs[0].is_cuda else function)(*inputs), (64, 9), (9, 80))
+
+
+_EXTENSION = """
+#include <c10/cuda/CUDAStream.h>
+__global__ void triple_kernel(float* x) { x[threadIdx.x] *= 3; }
+void triple(at::Tensor x) {
+  triple_kernel<<<1, x.numel(), 0, c10::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
+}
+"""
+
+
+def extension() -> None:
+    from torch.utils import cpp_extension
+
+    skip_unless(cpp_extension.CUDA_HOME and shutil.which("c++"), "needs nvcc and c++")
+    skip_unless(cpp_extension.is_ninja_available(), "needs ninja")
+    with tempfile.TemporaryDirectory() as folder:
+        module = cpp_extension.load_inline(
+            "triple", "void triple(at::Tensor);", _EXTENSION, ["triple"], build_directory=folder
+        )
+    values = torch.arange(100.0, device=GPU)
+    module.triple(values)
+    expect_close(values, 3 * torch.arange(100.0), 0)
+
+
+def torchvision() -> None:
+    skip_unless(importlib.util.find_spec("torchvision"), "torchvision is not installed")
+    ops = importlib.import_module("torchvision.ops")
+    corners = 10 * torch.rand(50, 2)
+    boxes = torch.cat([corners, corners + 2 + 8 * torch.rand(50, 2)], 1)
+    for align in (ops.roi_align, ops.roi_pool, ops.ps_roi_align, ops.ps_roi_pool):
+        agree(lambda x, align=align: align(x, [boxes.round().to(x)], 2), (1, 8, 24, 24))
+    agree(lambda x, o, w: ops.deform_conv2d(x, o, w), (2, 4, 9, 9), (2, 18, 7, 7), (6, 4, 3, 3))
+    scores = torch.rand(50)
+    expect_close(ops.nms(boxes.to(GPU), scores.to(GPU), 0.3), ops.nms(boxes, scores, 0.3), 0)
+
+
 def cupti() -> None:
     activity = torch.profiler.ProfilerActivity.CUDA
     skip_unless(activity in torch.profiler.supported_activities(), "built without CUPTI")
@@ -176,7 +243,15 @@ CHECKS = {
     check.__name__: check
     for check in [
         *(kernels, nvrtc, cublas, cudnn, cufft, cusolver, magma, cusparse),
-        *(flash_attention, efficient_attention, cupti, nccl, nccl_between_gpus),
+        *(
+            flash_attention,
+            efficient_attention,
+            attention_head_sizes,
+            cupti,
+            nccl,
+            nccl_between_gpus,
+        ),
+        *(cuda_graph, torch_compile, extension, torchvision),
     ]
 }
 

@@ -51,22 +51,24 @@ def install(wheel: Wheel, requirements: Sequence[str] = TEST_REQUIREMENTS) -> Pa
     return folder / "bin" / "python"
 
 
-def variables() -> dict[str, str]:
-    """Our environment, less what would show another Python's packages or a GPU."""
+def variables(python: Path | None = None, gpu: bool = False) -> dict[str, str]:
+    """Our environment, less what would show another Python's packages, or a GPU unless asked."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    return kept | {"CUDA_VISIBLE_DEVICES": ""}
+    if python:
+        kept["PATH"] = f"{python.parent}{os.pathsep}{kept.get('PATH', os.defpath)}"
+    return kept if gpu else kept | {"CUDA_VISIBLE_DEVICES": ""}
 
 
-def run(command: Sequence[str | Path], activity: str) -> str:
+def run(command: Sequence[str | Path], activity: str, gpu: bool = False) -> str:
     """Return a command's output."""
-    result = subprocess.run(command, env=variables(), capture_output=True, text=True)
+    result = subprocess.run(command, env=variables(gpu=gpu), capture_output=True, text=True)
     if result.returncode:
         raise Error(f"{activity} failed with status {result.returncode}:\n{result.stderr[-4000:]}")
     return result.stdout
 
 
-def probe(python: Path, name: str, *arguments: str) -> Any:
+def probe(python: Path, name: str, *arguments: str, gpu: bool = False) -> Any:
     """Run a script of the folder `probes`, and decode the JSON on its last line."""
     script = PROBES / f"{name}.py"
-    output = run([python, "-I", script, *arguments], f"running {script.name} with {python}")
+    output = run([python, "-I", script, *arguments], f"running {script.name} with {python}", gpu)
     return json.loads(output.splitlines()[-1])

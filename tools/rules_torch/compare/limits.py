@@ -21,6 +21,12 @@ class Limit:
     pattern: str
     reason: str
 
+    def matches(self, name: str) -> bool:
+        """Brackets stand for themselves, as in `test_add[float32]`, or for a set of characters."""
+        return any(
+            fnmatchcase(name, each) for each in (self.pattern.replace("[", "[[]"), self.pattern)
+        )
+
 
 def read(paths: Iterable[Path]) -> list[Limit]:
     """Read TOML files in which each table is named by a reason and lists patterns by kind."""
@@ -52,7 +58,7 @@ def account(kind: str, names: Iterable[str], limits: list[Limit]) -> tuple[Count
     unexplained = []
     own = [limit for limit in limits if limit.kind == kind]
     for name in sorted(names):
-        if reason := next((each.reason for each in own if fnmatchcase(name, each.pattern)), None):
+        if reason := next((each.reason for each in own if each.matches(name)), None):
             explained[reason] += 1
         else:
             unexplained.append(name)

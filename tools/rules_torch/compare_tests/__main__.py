@@ -4,7 +4,6 @@ Exits with 1 if the reference passes a test that ours fails, skips or lacks, and
 """
 
 import argparse
-from collections import Counter
 from pathlib import Path
 
 from rules_torch import errors, fetch, lock
@@ -61,8 +60,7 @@ def main() -> int:
     mine, theirs = wheel.read_pair(arguments.ours, arguments.reference)
     files = test_files(arguments.source or fetch.tree(lock.named("pytorch")), arguments.files)
     pythons = {"reference": environment.install(theirs), "ours": environment.install(mine)}
-    # Even one process is a worker of xdist, which replaces it when a test crashes.
-    flags = ["-k", arguments.k, f"--numprocesses={arguments.jobs}", "--max-worker-restart=100"]
+    flags = ["-k", arguments.k, *outcomes.workers(arguments.jobs)]
 
     findings = 0
     for name, file in zip(arguments.files, files, strict=True):
@@ -71,18 +69,9 @@ def main() -> int:
         for side, python in pythons.items():
             junit = arguments.output / side / f"{name.removesuffix('.py').replace('/', '.')}.xml"
             results[side] = outcomes.run(python, file, flags, junit)
-            counts = Counter(results[side].values())
-            print(f"{side}:", ", ".join(f"{counts[o]} {o}" for o in outcomes.OUTCOMES), flush=True)
-            if side == "reference" and not counts[outcomes.PASSED]:
-                raise errors.Error(
-                    f"the reference passes no test of {name}, so there is nothing to compare. "
-                    f"Check -k, and see {junit.with_suffix('.log')}."
-                )
-        ours, reference = results["ours"], results["reference"]
-        for outcome, names in outcomes.regressions(ours, reference).items():
-            findings += report.lost("tests", f"{outcome} with ours", names, known, arguments.show)
-        gains = [name for names in outcomes.regressions(reference, ours).values() for name in names]
-        report.listing("passed only with ours", sorted(gains), arguments.show)
+        findings += outcomes.judge(
+            name, results["ours"], results["reference"], known, arguments.show
+        )
     return report.verdict(findings)
 
 

@@ -5,6 +5,7 @@ A turn reads a workload's name, runs it for a moment, and prints its best time.
 
 import json
 import os
+import runpy
 import sys
 import time
 from collections.abc import Callable
@@ -61,33 +62,11 @@ def training_step(model: Any, forward: Workload) -> Workload:
 
 
 def resnet18_step() -> Workload:
-    def normalized(inputs: int, outputs: int, kernel: int, stride: int) -> Any:
-        layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-        return nn.Sequential(layer, nn.BatchNorm2d(outputs))
-
-    def block(inputs: int, outputs: int) -> Any:
-        stride = outputs // inputs
-        body = [
-            normalized(inputs, outputs, 3, stride),
-            nn.ReLU(),
-            normalized(outputs, outputs, 3, 1),
-        ]
-        shortcut = nn.Identity() if stride == 1 else normalized(inputs, outputs, 1, stride)
-        return nn.ModuleList([nn.Sequential(*body), shortcut])
-
-    widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
-    stem = nn.Sequential(normalized(3, 64, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
-    blocks = nn.ModuleList(map(block, widths, widths[1:]))
-    head = nn.Linear(512, 1000)
+    # A probe runs isolated, where it cannot import its neighbours.
+    models = runpy.run_path(os.path.join(os.path.dirname(__file__), "models.py"))
+    modules, forward = models["resnet18"](1000)
     images = torch.randn(4, 3, 224, 224)
-
-    def forward() -> Any:
-        x = stem(images)
-        for body, shortcut in blocks:
-            x = (body(x) + shortcut(x)).relu()
-        return head(x.mean((2, 3)))
-
-    return training_step(nn.ModuleList([stem, blocks, head]), forward)
+    return training_step(modules, lambda: forward(images))
 
 
 def transformer_layer_step() -> Workload:

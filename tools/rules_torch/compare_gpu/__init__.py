@@ -1,0 +1,1 @@
+"""Judges a CUDA wheel on a GPU, beside the official one."""

@@ -1,0 +1,1 @@
+"""What pytest loads in the environment of a wheel."""
