@@ -119,4 +119,7 @@ def parse_archs(text, config, toolkits):
             if architecture not in toolkits[config]["archs"]:
                 return _failure(_unsupported(typed, architecture, config, toolkits))
             codes += [code_of(kind, architecture) for kind in kinds]
+    for code in codes:
+        if code.startswith("sm_") and code + "f" in codes:
+            return _failure("{0} and {0}f are the same machine code to nvcc, which refuses to build both. Keep one.".format(architecture_of(code)))
     return struct(codes = sorted_codes(codes), error = None)

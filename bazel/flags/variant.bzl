@@ -8,7 +8,7 @@ load(":values.bzl", "ARCH_CONFIGS", "CUDA", "pythons_of")
 
 _LIBRARIES = ["cudart", "cudnn", "mkl", "nccl"]
 
-_FLAGS = _LIBRARIES + ["cuda", "cuda_archs", "cxx11_abi", "distributed", "manylinux", "python", "quick", "version"] + [
+_FLAGS = _LIBRARIES + ["cuda", "cuda_archs", "cxx11_abi", "distributed", "manylinux", "python", "quick", "refuse_quick", "version"] + [
     "sm" + arch
     for arch in ARCH_CONFIGS
 ]
@@ -42,6 +42,8 @@ def _variant_impl(ctx):
     flags = {name: getattr(ctx.attr, "_" + name)[BuildSettingInfo].value for name in _FLAGS}
     if flags["manylinux"] == "2_17" and flags["cxx11_abi"]:
         fail("--cxx11_abi=true cannot work with manylinux2014, whose libstdc++ has only the old ABI. Use --cxx11_abi=false, or leave out --config=manylinux2014.")
+    if flags["quick"] and flags["refuse_quick"]:
+        fail("An rc file or a config sets --config=quick, and the release's manifest does not ask for it. Remove it there, or add it to the manifest's `flags`.")
     if flags["quick"] and ctx.var["COMPILATION_MODE"] == "dbg":
         fail("--config=quick cannot work with --config=debug: each chooses how code is generated. Leave one out. --debug_files=a.cpp adds debug information to a quick build.")
     _check_platform(ctx.attr.platform, flags)

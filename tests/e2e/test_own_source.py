@@ -1,5 +1,6 @@
 """Building from the user's own tree, or with patches. fmt stands for any source bundle."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -44,7 +45,9 @@ def test_new_and_removed_files_of_an_own_tree_are_seen(bazel, tmp_path):
 
 def test_actions_see_a_tree_in_tmp(bazel):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        own = shutil.copytree(tree("pthreadpool"), Path(folder, "a:b"))
+        own = shutil.copytree(
+            tree("pthreadpool"), Path(folder, "a:b"), copy_function=shutil.copyfile
+        )
         with (own / "src/memory.c").open("a") as file:
             file.write("#error this is the user's tree\n")
         setting = f"--repo_env=RULES_TORCH_SOURCE_PTHREADPOOL={own}"
@@ -79,3 +82,18 @@ def test_a_tree_of_another_version_is_refused(bazel, tmp_path, version, says):
         (tmp_path / "version.txt").write_text(version)
     setting = f"--repo_env=RULES_TORCH_SOURCE_PYTORCH={tmp_path}"
     assert says in bazel.fails("query", "@rt_pytorch//:c10", setting)
+
+
+def test_a_patched_file_leaves_its_batch_and_an_unused_file_is_named(bazel, tmp_path):
+    name = "gloo/barrier.cc"
+    first = (tree("gloo") / name).read_text().splitlines()[0]
+    patch = f"--- gloo.orig/{name}\n+++ gloo/{name}\n@@ -1 +1,2 @@\n+// Patched.\n {first}\n"
+    (tmp_path / "a.PATCH").write_text(patch)
+    (tmp_path / "b.patch.txt").write_text(patch)
+    query = ["aquery", "mnemonic(Preprocess, @rt_gloo//:gloo)", "--noinclude_artifacts"]
+    in_batch = re.compile(rf"--member \\\s+external/rt_gloo/{name}")
+    result = bazel(*query, f"--repo_env=RULES_TORCH_PATCHES_GLOO={tmp_path}")
+    assert f"Not applied: {tmp_path}/b.patch.txt" in result.stderr
+    assert name in result.stdout
+    assert not in_batch.search(result.stdout)
+    assert in_batch.search(bazel(*query).stdout)

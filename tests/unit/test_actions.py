@@ -69,6 +69,11 @@ int b;
 """
 
 
+def test_headers_end_before_one_that_leaves_a_pragma_in_force():
+    rest = b'# 1 "push.h" 1\n#pragma pack(push, 1)\n# 4 "a.cpp" 2\nstruct A;\n'
+    assert split_headers.split(PREPROCESSED + rest, b"a.gch")[0] == PREPROCESSED
+
+
 @pytest.mark.parametrize(
     "own", [b"", b"int a;\n", b"namespace a {\n", b"#pragma pack(1)\n", b'# 30 "a.cpp"\nint a;\n']
 )

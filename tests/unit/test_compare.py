@@ -7,6 +7,8 @@ import pytest
 
 from rules_torch.compare import __main__ as compare
 from rules_torch.compare import environment, limits, report, timing, wheel
+from rules_torch.compare_gpu import __main__ as compare_gpu
+from rules_torch.compare_gpu import losses
 from rules_torch.compare_tests import __main__ as compare_tests
 from rules_torch.compare_tests import outcomes
 from rules_torch.errors import Error
@@ -217,3 +219,50 @@ def test_the_gpu_check_never_passes_without_a_gpu(tmp_path, cuda, arguments, mes
     )
     assert result.returncode
     assert message in result.stderr
+
+
+def test_a_limit_names_a_test_with_its_parameters(tmp_path):
+    (tmp_path / "a.toml").write_text('\ufeff[why]\ntests = ["*::test_add[float32]", "test_[xy]"]')
+    names = ["a::test_add[float32]", "a::test_add[int8]", "test_x"]
+    known = limits.read([tmp_path / "a.toml"])
+    assert limits.account("tests", names, known) == ({"why": 2}, ["a::test_add[int8]"])
+
+
+def test_a_sample_is_seeded_and_a_test_that_hangs_fails(tmp_path):
+    file = tmp_path / "test_x.py"
+    file.write_text(
+        "import pytest, time\n@pytest.mark.parametrize('n', range(40))\ndef test_n(n): pass\n"
+        "def test_hangs(): time.sleep(600)\n"
+    )
+
+    def run(*flags):
+        return outcomes.run(Path(sys.executable), file, list(flags), tmp_path / "x.xml")
+
+    first, second = (run("-k", "test_n", "--share=0.3", f"--share-seed={n}") for n in (0, 1))
+    assert 5 < len(first) < 20
+    assert first != second
+    with pytest.raises(Error, match="wrote no results"):
+        run("-k", "hangs", "--most-seconds=0.1")
+
+
+@pytest.mark.parametrize(
+    ("ours", "says"),
+    [
+        ([2.05, 0.51], ""),
+        ([2.0, 0.6], "step 1"),
+        ([2.0, float("nan")], "step 1"),
+        ([2.0, 1.5], "learn"),
+    ],
+)
+def test_losses_must_follow_the_reference_and_fall(ours, says):
+    found = " ".join(losses.faults("net", ours, [2.0, 0.5]))
+    assert says in found
+    assert bool(found) == bool(says)
+
+
+def test_results_are_reused_only_for_the_same_wheel_and_gpu(tmp_path):
+    file = tmp_path / "reference.json"
+    assert compare_gpu.recorded(file, ["a.whl", "H100"], lambda: 7) == 7
+    assert compare_gpu.recorded(file, ["a.whl", "H100"], None) == 7
+    with pytest.raises(Error, match="Leave out --reuse"):
+        compare_gpu.recorded(file, ["a.whl", "A100"], None)

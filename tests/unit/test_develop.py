@@ -79,19 +79,9 @@ def test_a_checkout_is_laid_out_without_what_an_earlier_build_left(tmp_path):
     subprocess.run(["git", "init", "-q", source], check=True)
     subprocess.run(["git", "-C", source, "add", "."], check=True)
 
-    local.lay_out(lock.named("pytorch"), source, set(), repository)
+    local.lay_out(lock.named("pytorch"), source, {}, repository)
     links = sorted(str(p.relative_to(repository)) for p in repository.rglob("*") if p.is_symlink())
     assert links == ["c10/core", "torch/nn"]
-
-
-def test_a_patch_cannot_reach_outside_the_source(tmp_path):
-    patch = tmp_path / "a.patch"
-    patch.write_text("--- a/../x\n+++ b/../x\n")
-    with pytest.raises(Error, match="outside the source"):
-        local.patched_files([patch])
-    patch.write_text("not a patch")
-    with pytest.raises(Error, match="not a unified diff"):
-        local.patched_files([patch])
 
 
 def test_the_fingerprint_follows_every_file_that_the_description_names(tmp_path, monkeypatch):

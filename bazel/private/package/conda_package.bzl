@@ -1,7 +1,7 @@
 """A conda package."""
 
 load(":names.bzl", "conda_build_string")
-load(":pack.bzl", "PACK_ATTRS", "PACK_TOOLCHAINS", "pack")
+load(":pack.bzl", "INTERPRETER_ATTRS", "PACK_ATTRS", "PACK_TOOLCHAINS", "pack")
 load(":providers.bzl", "PackageTreeInfo")
 
 def _conda_package_impl(ctx):
@@ -21,7 +21,7 @@ conda_package = rule(
 It depends on conda's own packages for the shared components. The output groups are `wheel`'s.
 """,
     implementation = _conda_package_impl,
-    attrs = PACK_ATTRS | {
+    attrs = PACK_ATTRS | INTERPRETER_ATTRS | {
         "build_number": attr.int(doc = "Tells rebuilds of one version apart."),
         "package_name": attr.string(doc = "The name that conda knows. The default is the tree's `distribution`."),
     },

@@ -18,6 +18,9 @@ PACK_ATTRS = {
     "_patchelf_files": attr.label(default = pinned("patchelf", "files")),
 }
 
+# An archive has no such attribute, so that it needs no Python.
+INTERPRETER_ATTRS = {"_interpreter": attr.label(default = "//toolchains/python:executable", allow_single_file = True)}
+
 PACK_TOOLCHAINS = [GCC_TOOLCHAIN]
 
 _RECORDS = {"audit": ".audit.json", "provenance": ".provenance.json", "sbom": ".cdx.json"}
@@ -71,6 +74,7 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
         "components": [describe_component(component) for component in components],
         "format": format,
         "gpu_codes": sorted(depset(transitive = [target[LinkedFromInfo].gpu_codes for target in binaries]).to_list()),
+        "interpreter": ctx.file._interpreter.path if has_python else None,
         # Without its repository, whose name differs between WORKSPACE and Bzlmod.
         "label": "//%s:%s" % (ctx.label.package, ctx.label.name),
         "linked": [{"label": str(each.target.label), "path": each.path, "section": each.section, "source": each.file.path} for each in linked],
@@ -90,7 +94,7 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
     records = {group: ctx.actions.declare_file(path + suffix) for group, suffix in _RECORDS.items()}
     common = depset([description] + [each.file for each in linked], transitive = [gcc.binutils_files])
     contents = depset(
-        tree.metadata_files + ctx.files._patchelf_files + (static_inputs or []) +
+        tree.metadata_files + ctx.files._patchelf_files + (static_inputs or []) + ([ctx.file._interpreter] if has_python else []) +
         [file for component in components for file in component.licenses + component.libraries],
         transitive = [common] + [each.part.inputs for each in parts],
     )

@@ -1,7 +1,7 @@
 """A wheel."""
 
 load(":names.bzl", "wheel_name")
-load(":pack.bzl", "PACK_ATTRS", "PACK_TOOLCHAINS", "full_version", "pack")
+load(":pack.bzl", "INTERPRETER_ATTRS", "PACK_ATTRS", "PACK_TOOLCHAINS", "full_version", "pack")
 load(":platforms.bzl", "platform_of")
 load(":providers.bzl", "PackageTreeInfo")
 
@@ -17,6 +17,6 @@ wheel = rule(
 The output groups are `audit`, `debug_symbols`, `provenance` and `sbom`.
 """,
     implementation = _wheel_impl,
-    attrs = PACK_ATTRS,
+    attrs = PACK_ATTRS | INTERPRETER_ATTRS,
     toolchains = PACK_TOOLCHAINS,
 )

@@ -30,6 +30,9 @@ def _fetch(ctx, lock, command, options = []):
     ctx.delete(lock_file)
     if result.return_code:
         fail("Could not fetch %s:\n%s" % (ctx.attr.bundle, result.stderr))
+    for line in result.stderr.splitlines():
+        if line.startswith("Not applied: "):
+            print("WARNING: " + line)  # buildifier: disable=print
     return [ctx.path(line) for line in result.stdout.splitlines()]
 
 def _link_pinned(ctx, lock):
@@ -43,32 +46,30 @@ def _link_pinned(ctx, lock):
 def _patches(ctx, variable):
     setting = ctx.getenv(variable)
     if not setting:
-        return []
+        return None
     folder = ctx.workspace_root.get_child(setting)
-    found = [path for path in folder.readdir() if path.basename.endswith((".diff", ".patch"))] if folder.is_dir else []
-    if not found:
-        fail("%s=%s is not a folder with .patch or .diff files. Give its path from the workspace's root, or an absolute one." % (variable, setting))
-    return sorted(found, key = lambda path: path.basename)
+    if not folder.is_dir:
+        fail("%s=%s is not a folder. Give its path from the workspace's root, or an absolute one." % (variable, setting))
+    ctx.watch_tree(folder)
+    return folder
 
 def _link(ctx, lock):
     """Fills the repository from the store, or for a source bundle as the user's settings say."""
     name = repository_name(ctx.attr.bundle).removeprefix(REPOSITORY_PREFIX).upper()
     source = ctx.getenv("RULES_TORCH_SOURCE_" + name) if lock.get("kind") == "source" else None
-    patches = _patches(ctx, "RULES_TORCH_PATCHES_" + name) if lock.get("kind") == "source" else []
+    patches = _patches(ctx, "RULES_TORCH_PATCHES_" + name) if lock.get("kind") == "source" else None
     if source and patches:
         fail("Both RULES_TORCH_SOURCE_%s and RULES_TORCH_PATCHES_%s are set. Apply the patches to your tree, and unset the second." % (name, name))
     if not source and not patches:
         _link_pinned(ctx, lock)
         return
-    options = ["--patch=%s" % patch for patch in patches] + (["--source=" + source] if source else [])
+    options = ["--source=" + source] if source else ["--patches=%s" % patches]
 
     # These folders are laid out entry by entry, so a new entry means doing it again.
     for folder in _fetch(ctx, lock, "lay-out", options):
         folder.readdir(watch = "yes")
     if source:
         ctx.watch(ctx.path(source).get_child("version.txt"))
-    for patch in patches:
-        ctx.patch(patch, strip = 1)
 
 def _overlay(ctx, overlay):
     if not overlay:

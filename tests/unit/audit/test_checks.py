@@ -8,6 +8,7 @@ import pytest
 
 from rules_torch.audit import report
 from rules_torch.audit.claims import Claims
+from rules_torch.audit.symbols import Outside
 from rules_torch.errors import Error
 from support.packages import library, wheel, zip_file
 
@@ -103,8 +104,39 @@ def test_a_library_that_nothing_brings(tmp_path):
     files = {"demo/libuser.so": user(library(tmp_path / "libcublasLt.so.12", defines=["core"]))}
     assert "needs libcublasLt.so.12, which is not inside" in only(wheel(tmp_path, files))
     assert "needs libcublasLt" in only(wheel(tmp_path, files, ['nvidia-cublas; extra == "gpu"']))
-    assert findings(wheel(tmp_path, files, ["nvidia-cublas-cu12==12.1.3.1"])) == []
-    assert findings(wheel(tmp_path, files), claims=Claims(provided=("libcublas*",))) == []
+    given = {"outside": Outside({"libcublasLt.so.12": tmp_path / "libcublasLt.so.12"})}
+    assert findings(wheel(tmp_path, files, ["nvidia-cublas-cu12==12.1.3.1"]), **given) == []
+    assert findings(wheel(tmp_path, files, ["torch==2.6.0"]), **given) == []
+    assert findings(wheel(tmp_path, files), claims=Claims(provided=("libcublas*",)), **given) == []
+
+
+def test_an_undefined_symbol(tmp_path, core):
+    def package(*calls, text=""):
+        module = library(tmp_path / "a.so", core, calls=["core", *calls], text=text)
+        return wheel(tmp_path, {"demo/a.so": module}, ["libcore"])
+
+    python = library(tmp_path / "python", defines=["PyLong_FromLong"])
+    outside = Outside({"libcore.so": core}, python)
+    assert findings(package("PyLong_FromLong"), outside=outside) == []
+    assert findings(package("optional", text=".weak optional"), outside=outside) == []
+    for name in ("forgotten", "PyOf_A_Later_Version", "cuInit"):
+        expected = f"error undefined demo/a.so needs {name}, which neither"
+        assert only(package(name), outside=outside).startswith(expected)
+    assert "not checked: pass --with for libcore.so" in only(package("forgotten"))
+
+
+def test_a_library_may_take_a_symbol_from_the_one_that_loads_it(tmp_path):
+    plugin = library(tmp_path / "libplugin.so", calls=["host"])
+    host = library(tmp_path / "libhost.so", plugin, "-rpath", "$ORIGIN", defines=["host"])
+    assert findings(wheel(tmp_path, {"demo/libplugin.so": plugin, "demo/libhost.so": host})) == []
+    assert "needs host" in only(wheel(tmp_path, {"demo/libplugin.so": plugin}))
+
+
+def test_other_systems(tmp_path):
+    files = {"demo/a.so": user(library(tmp_path / "libc.musl-x86_64.so.1", defines=["core"]))}
+    assert only(wheel(tmp_path, files, platform="musllinux_1_2_x86_64")).startswith("warning")
+    assert "error needed" in only(wheel(tmp_path, files))
+    assert "cannot read" in only(wheel(tmp_path, {}, platform="macosx_11_0_arm64"))
 
 
 def test_a_library_out_of_reach(tmp_path, core):

@@ -41,11 +41,25 @@ def test_a_build_is_the_product_of_its_lists(tmp_path):
         ("python = []", ":3: python is empty"),
         ('pyhton = ["3.12"]', "Did you mean python"),
         ('flags = ["--mkl=off --nccl=off"]', "is not one flag"),
+        ('cuda = ["cu121"]\nflags = ["--config=cu124"]', "--config=cu124 would override `cuda`"),
+        ('python = ["3.11"]\nflags = ["--python=3.12"]', "would override `python`"),
+        pytest.param("#" * 1_000_000, "is over 1 MB", id="too large"),
     ],
 )
 def test_a_bad_manifest(tmp_path, line, message):
     with pytest.raises(Error, match=message):
         read(tmp_path, f'[builds.a]\ntargets = ["//:wheel"]\n{line}\n')
+
+
+def test_only_the_manifest_can_ask_for_quick_packages(tmp_path):
+    wanted = read(tmp_path, '[builds.a]\ntargets = ["//:wheel"]\ncuda = ["cpu"]\n')
+    with pytest.raises(Error, match="only from its manifest"):
+        plan.check_further_flags(wanted, ["--config", "quick"], CHOICES)
+    with pytest.raises(Error, match="override the manifest's `cuda`"):
+        plan.check_further_flags(wanted, ["--config=cu121"], CHOICES)
+    plan.check_further_flags(wanted, ["--python=3.11", "--config=sm90"], CHOICES)
+    assert plan.quick_guard(wanted.builds[0]) == ["--@rules_torch//bazel/flags:refuse_quick"]
+    assert plan.quick_guard(["//:wheel", "--config=quick"]) == []
 
 
 def test_an_empty_manifest(tmp_path):

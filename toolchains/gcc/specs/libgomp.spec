@@ -1,3 +1,2 @@
 # With -fopenmp, GCC reads this for every link. The rules name the OpenMP runtime themselves.
-*link_gomp:
-
+*link_gomp: %{!fopenmp:}

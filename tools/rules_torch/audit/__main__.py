@@ -6,13 +6,14 @@ Exits with 1 if a package is unsound or cannot be read.
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import re
 from pathlib import Path
 
-from rules_torch import errors
-from rules_torch.audit import container, policy, report
+from rules_torch import errors, fetch, lock
+from rules_torch.audit import container, elf, policy, report, symbols
 from rules_torch.audit.claims import Claims
 
 
@@ -44,6 +45,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--archs", type=_gpu_codes, default=(), help="the GPU architectures to expect: '8.0;9.0'")
     add("--platform", type=_platform, default=(), help="the tag to hold a zip or conda package to")
     add("--provided", action="append", default=[], metavar="GLOB", help="a library users bring")
+    add(
+        "--with",
+        dest="beside",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="where the requirements are installed, to find their symbols",
+    )
     add("--max-size", type=float, default=0, metavar="MB", help="the largest sound file size")
     add(
         "--max-expansion",
@@ -72,6 +82,23 @@ def _packages(path: Path) -> list[Path]:
     return found
 
 
+def _libraries(folders: list[Path]) -> dict[str, Path]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise errors.Error(
+                f"--with={folder} is not a folder. Name an environment or a lib folder"
+            )
+    files = (file for folder in folders for file in sorted(folder.rglob("*.so*")))
+    return {file.name: file for file in files if file.is_file() and elf.is_elf(file)}
+
+
+@functools.cache
+def _system() -> list[Path]:
+    """The pinned glibc and C++ runtime."""
+    folders = [fetch.tree(lock.named("sysroot-2.28")), fetch.tree(lock.named("gcc-11")) / "runtime"]
+    return list(_libraries(folders).values())
+
+
 def main() -> int:
     arguments = _parser().parse_args()
     here = Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
@@ -80,6 +107,9 @@ def main() -> int:
             platforms=arguments.platform,
             gpu_codes=arguments.archs,
             provided=tuple(arguments.provided),
+        ),
+        outside=symbols.Outside(
+            _libraries([here / each for each in arguments.beside]), system=_system
         ),
         max_size_mb=arguments.max_size,
         max_expansion=arguments.max_expansion,

@@ -27,6 +27,7 @@ class Binary:
     version_needs: tuple[VersionNeed, ...] = ()
     # Undefined symbols and defined ones, of the dynamic table.
     imports: frozenset[str] = frozenset()
+    weak_imports: frozenset[str] = frozenset()
     exports: tuple[str, ...] = ()
     # The number of fatbins that hold each code, such as "sm_90a" or "compute_90".
     gpu_codes: Mapping[str, int] = field(default_factory=dict)

@@ -25,7 +25,7 @@ _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_386": "i686"}
 _STRING_SECTIONS = (".rodata", ".debug_str", ".debug_line_str")
 _SOURCE_PATH = re.compile(rb"/(?<=\0/)[\w.+-]+/[\w.+/-]{1,300}\.(?:c|cc|cpp|cu|cuh|h|hpp)(?=\0)")
 _CHUNK = 8 << 20
-_LOCAL_BINDING = 0
+_LOCAL_BINDING, _WEAK_BINDING = 0, 2
 _HIDDEN_VISIBILITIES = (1, 2)
 
 
@@ -38,6 +38,13 @@ def needed(path: Path) -> tuple[str, ...]:
     """The DT_NEEDED entries of a file, without reading the rest."""
     with path.open("rb") as file:
         return tuple(_dynamic(ELFFile(file))["needed"])
+
+
+def exports(path: Path) -> list[str]:
+    """The symbols that a file defines for others, without reading the rest."""
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        return _symbols(elf, {section.name: section for section in elf.iter_sections()})[2]
 
 
 def build_id(path: Path) -> str | None:
@@ -56,7 +63,7 @@ def read(file: BinaryIO) -> Binary | None:
         return None  # Separate debug symbols, which nothing loads.
     machine = _MACHINES.get(elf["e_machine"], str(elf["e_machine"]))
     dynamic = _dynamic(elf)
-    imports, exports = _symbols(elf, sections)
+    imports, weak, defined = _symbols(elf, sections)
     gpu = sections.get(".nv_fatbin")
     return Binary(
         format="elf",
@@ -68,7 +75,8 @@ def read(file: BinaryIO) -> Binary | None:
         executable_stack=_executable_stack(elf, machine),
         version_needs=tuple(_version_needs(sections, imports)),
         imports=frozenset(name for names in imports.values() for name in names),
-        exports=tuple(exports),
+        weak_imports=frozenset(weak),
+        exports=tuple(defined),
         gpu_codes=fatbin.codes(file, gpu["sh_offset"], gpu["sh_size"]) if gpu else {},
         source_paths=tuple(sorted(_source_paths(file, sections))),
     )
@@ -91,13 +99,16 @@ def _executable_stack(elf: Any, machine: str) -> bool:
     return machine in ("x86_64", "i686")
 
 
-def _symbols(elf: Any, sections: dict[str, Any]) -> tuple[dict[int, list[str]], list[str]]:
-    """The undefined symbols by version index, and the exported ones."""
+def _symbols(
+    elf: Any, sections: dict[str, Any]
+) -> tuple[dict[int, list[str]], list[str], list[str]]:
+    """The undefined symbols by version index, the weak ones among them, and the exported ones."""
     imports: dict[int, list[str]] = defaultdict(list)
-    exports: list[str] = []
+    weak: list[str] = []
+    defined: list[str] = []
     table = sections.get(".dynsym")
     if table is None:
-        return imports, exports
+        return imports, weak, defined
     order = "<" if elf.little_endian else ">"
     layout = order + ("IBBH16x" if elf.elfclass == 64 else "I8xBBH")
     strings = elf.get_section(table["sh_link"]).data()
@@ -107,11 +118,12 @@ def _symbols(elf: Any, sections: dict[str, Any]) -> tuple[dict[int, list[str]], 
             continue
         name = strings[start : strings.index(0, start)].decode(errors="replace")
         if section:
-            exports.append(name)
+            defined.append(name)
         else:
             version = struct.unpack_from(order + "H", versions, 2 * index)[0] if versions else 0
             imports[version & 0x7FFF].append(name)
-    return imports, exports
+            weak += [name] * (info >> 4 == _WEAK_BINDING)
+    return imports, weak, defined
 
 
 def _version_needs(

@@ -18,6 +18,8 @@ _PROVIDERS = {
     "gomp": "libgomp|-openmp-mutex|libgcc(-ng)?",
     "python": "python",
     "c10(_cuda)?|torch(_.*)?|shm": "torch|pytorch|libtorch",
+    # torch loads these itself.
+    "cu(blas(lt)?|dart|dnn|fft|pti|rand|sparse(lt)?)|nccl|nvjitlink|nvrtc": "torch|pytorch",
 }
 
 # A library's stem, and symbols that only it should export.

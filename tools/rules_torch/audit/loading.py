@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import posixpath
 import re
 from collections.abc import Iterator
@@ -57,7 +56,7 @@ def needed(package: Package) -> Iterator[Finding]:
         spare = path in package.claims.vendored and posixpath.basename(path) not in loaded
         severity = "warning" if spare else "error"
         for library in binary.needed:
-            if policy.from_system(library, package.platforms) or _brought(package, library):
+            if policy.from_system(library, package.platforms) or package.brings(library):
                 continue
             copy = inside.get(library.lower())
             if copy is None:
@@ -66,15 +65,6 @@ def needed(package: Package) -> Iterator[Finding]:
             elif binary.format == "elf" and not _reaches(package, path, binary, library):
                 message = f"needs {library}, but its search path does not lead to {copy}"
                 yield Finding("needed", path, message, severity)
-
-
-def _brought(package: Package, library: str) -> bool:
-    names = package.requirement_names
-    return (
-        any(fnmatch.fnmatch(library, pattern) for pattern in package.claims.provided)
-        or any(f"{library} {name}" in package.claims.required for name in names)
-        or any(libraries.brings(name, library) for name in names)
-    )
 
 
 def _reaches(package: Package, path: str, binary: Binary, library: str) -> bool:
@@ -101,16 +91,18 @@ def rpath(package: Package) -> Iterator[Finding]:
         # A vendor's binary is shipped as it came, and what it needs is loaded before it.
         vendored = path in package.claims.vendored
         severity = "warning" if vendored else "error"
+        # These two are common in other tools' packages, which load all the same.
+        habit = severity if package.is_ours else "warning"
         for entry in dict.fromkeys(binary.search_path):
             if entry.startswith("/"):
-                yield Finding("rpath", path, f"searches the absolute path {entry}", severity)
+                yield Finding("rpath", path, f"searches the absolute path {entry}", habit)
             elif not _ORIGIN.match(entry):
                 message = f"searches {entry!r}, which depends on the working directory"
                 yield Finding("rpath", path, message, severity)
         own = [name for name in binary.needed if not policy.from_system(name, package.platforms)]
         if binary.runpath and own and not vendored:
             message = f"has DT_RUNPATH, not DT_RPATH, so LD_LIBRARY_PATH can replace {some(own)}"
-            yield Finding("rpath", path, message)
+            yield Finding("rpath", path, message, habit)
 
 
 def executable_stack(package: Package) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import email.message
 import email.parser
+import fnmatch
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from rules_torch.audit import container
+from rules_torch.audit import container, libraries
 from rules_torch.audit.binary import Binary
 from rules_torch.audit.claims import Claims
 from rules_torch.audit.member import Member
@@ -36,6 +37,8 @@ class Package:
     format: str
     members: Mapping[str, Member]
     claims: Claims
+    # Whether it carries claims of its own, as all that these rules write do.
+    is_ours: bool
 
     @classmethod
     def read(cls, path: Path, given: Claims, max_expansion: float) -> Package:
@@ -47,10 +50,19 @@ class Package:
                     claims |= Claims.from_sbom(member.text)
                 except (ValueError, LookupError, TypeError) as error:
                     raise container.Refusal(f"{path} is damaged: {name}: {error}") from None
-        return cls(path, container.format_of(path), members, claims | given)
+        return cls(path, container.format_of(path), members, claims | given, claims != Claims())
 
     def binaries(self) -> Iterator[tuple[str, Binary]]:
         return ((path, member.binary) for path, member in self.members.items() if member.binary)
+
+    def brings(self, library: str) -> bool:
+        """Whether a requirement or the user brings a library."""
+        names = self.requirement_names
+        return (
+            any(fnmatch.fnmatch(library, pattern) for pattern in self.claims.provided)
+            or any(f"{library} {name}" in self.claims.required for name in names)
+            or any(libraries.brings(name, library) for name in names)
+        )
 
     def text(self, path: str) -> str | None:
         return self.members[path].text if path in self.members else None
@@ -96,7 +108,9 @@ class Package:
             return self.claims.platforms
         subdir = self.json("info/index.json").get("subdir")
         if subdir not in _CONDA_SYSTEMS:
-            return {"win-64": ("win_amd64",), "noarch": ("any",)}.get(str(subdir), ())
+            return {"win-64": ("win_amd64",), "noarch": ("any",), "None": ()}.get(
+                str(subdir), (str(subdir),)
+            )
         glibc = re.search(r"^__glibc\s*>=\s*(\d+)\.(\d+)", "\n".join(self.requirements), re.M)
         system = f"manylinux_{glibc[1]}_{glibc[2]}" if glibc else "linux"
         return (f"{system}_{_CONDA_SYSTEMS[subdir]}",)

@@ -12,6 +12,7 @@ from auditwheel.policy import Policy, WheelPolicies
 _WINDOWS_MACHINES = {"win_amd64": "x86_64", "win_arm64": "aarch64", "win32": "i686"}
 _LINUX_TAG = re.compile(r"(?:linux|(?:many|musl)linux(?:_\d+_)?\d+)_(.+)")
 _LOADER = re.compile(r"ld-linux.*|ld64\.so\.\d")
+_MUSL = re.compile(r"(libc\.musl|ld-musl)-\w+\.so\.1|libc\.so|libz\.so\.1")
 # Part of the GPU driver, which no package may ship.
 _DRIVER = re.compile(r"libcuda\.so\.1|libnvidia-ml\.so\.1|nvcuda\.dll|nvml\.dll")
 # Part of Windows, or of every Python for it.
@@ -67,5 +68,7 @@ def from_system(library: str, tags: tuple[str, ...]) -> bool:
         return True
     if library.lower().endswith(".dll"):
         return bool(_WINDOWS.fullmatch(library.lower()))
+    if any(tag.startswith("musllinux") for tag in tags):
+        return bool(_MUSL.fullmatch(library))
     policy = manylinux(tags) or manylinux(("manylinux_2_28_x86_64",))
     return policy is not None and library in policy.whitelist

@@ -100,6 +100,9 @@ def tags(package: Package) -> Iterator[Finding]:
             yield Finding("tags", "info/index.json", f"describes {name}, unlike the file name")
     for tag in package.platforms:
         target = policy.target(tag)
+        if not target and tag != "any":
+            message = f"is for {tag}, whose binaries the audit cannot read, so they are not checked"
+            yield Finding("tags", "", message, "warning")
         for path, binary in package.binaries():
             if (target or tag == "any") and (binary.format, binary.machine) != target:
                 # Installers ship launchers for other systems as data.

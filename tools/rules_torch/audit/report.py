@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rules_torch.audit import container, contents, loading, records, release
+from rules_torch.audit import container, contents, loading, records, release, symbols
 from rules_torch.audit.claims import Claims
 from rules_torch.audit.package import Finding, Package
 from rules_torch.errors import Error
@@ -24,13 +24,14 @@ _CHECKS: dict[str, Callable[[Package], Iterator[Finding]]] = {
     "build-paths": contents.build_paths,
     "architectures": contents.architectures,
 }
-CHECKS = (*_CHECKS, "size", "release")
+CHECKS = (*_CHECKS, "undefined", "size", "release")
 _ROWS_PER_CHECK = 5
 
 
 @dataclass(frozen=True)
 class Options:
     claims: Claims = field(default_factory=Claims)
+    outside: symbols.Outside = field(default_factory=symbols.Outside)
     max_size_mb: float = 0
     max_expansion: float = container.DEFAULT_EXPANSION
     # Checks whose errors count as warnings, each with the reason.
@@ -84,6 +85,7 @@ def audit(paths: Sequence[Path], options: Options) -> list[Report]:
     for path in paths:
         package = Package.read(path, options.claims, options.max_expansion)
         findings = [finding for check in _CHECKS.values() for finding in check(package)]
+        findings += symbols.undefined(package, options.outside)
         size = path.stat().st_size
         if 0 < options.max_size_mb < size / 1e6:
             largest = max(package.members.values(), key=lambda member: member.size)

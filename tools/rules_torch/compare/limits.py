@@ -12,6 +12,8 @@ from rules_torch.errors import Error
 
 KINDS = ("files", "metadata", "operators", "tests")
 
+_MOST_BYTES = 1_000_000
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -33,7 +35,9 @@ def read(paths: Iterable[Path]) -> list[Limit]:
     limits = []
     for path in paths:
         try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8"))
+            if path.stat().st_size > _MOST_BYTES:
+                raise ValueError("it is over 1 MB, the limit for a TOML file")
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
             raise Error(f"cannot read the limits in {path}: {error}") from error
         for reason, table in tables.items():

@@ -39,7 +39,9 @@ def describe(resolved: Resolved) -> Iterator[Finding]:
     variant, versions = resolved["variant"], resolved["versions"]
     yield Finding("platform", f"{variant['platform']}, manylinux_{variant['manylinux']}")
     yield Finding("C++ ABI", "C++11" if variant["cxx11_abi"] else "old")
-    yield Finding("build", "debug" if variant["debug"] else "release")
+    yield Finding(
+        "build", "debug" if variant["debug"] else "quick" if variant["quick"] else "release"
+    )
     yield Finding("distributed", "on" if variant["distributed"] else "off")
     if variant["archs"]:
         yield Finding("architectures", " ".join(variant["archs"]))
@@ -60,6 +62,7 @@ def examine(flags: Sequence[str]) -> Iterator[Finding]:
         variant = resolved["variant"]
         yield from gpus.check(resolved["archs"], variant["cuda"], variant["cuda_version"])
     yield machine.disk(store.home())
+    yield machine.trees()
     yield machine.cache()
     yield machine.sandbox()
 

@@ -1,6 +1,7 @@
-"""The disk, the sandbox and the cache."""
+"""The disk, the store, the sandbox and the cache."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from rules_torch import fetch, lock
 from rules_torch.bootstrap import bazel, disk_cache
 from rules_torch.doctor.findings import Finding
-from rules_torch.fetch import files
+from rules_torch.fetch import files, seal, store
 
 _CANARY_GB = 10
 
@@ -19,6 +20,19 @@ def disk(folder: Path) -> Finding:
     free = shutil.disk_usage(existing).free / 1e9
     fix = f"The CUDA canary needs {_CANARY_GB} GB. Free some, or move RULES_TORCH_HOME."
     return Finding("disk", f"{free:.0f} GB free at {folder}", fix if free < _CANARY_GB else "")
+
+
+def trees() -> Finding:
+    """Check that no unpacked tree differs from what was downloaded."""
+    results = {tree: seal.edits(tree) for tree in sorted((store.home() / "trees").glob("*"))}
+    edited = {tree: names for tree, names in results.items() if names}
+    if not edited:
+        unknown = sum(names is None for names in results.values())
+        rest = f", and {unknown} from an older release are not checked" if unknown else ""
+        return Finding("store", f"{len(results) - unknown} trees are as they were unpacked{rest}")
+    text = "edited: " + ", ".join(str(tree / names[0]) for tree, names in edited.items())
+    command = shlex.join(["rm", "-r", "-f", *map(str, edited)])
+    return Finding("store", text, f"Every build reads these. To fetch them again: {command}")
 
 
 def sandbox() -> Finding:

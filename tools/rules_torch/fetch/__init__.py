@@ -24,7 +24,7 @@ def tree(bundle: Bundle) -> Path:
         # Imported late: every start of Bazel comes through here, and finds its trees present.
         from rules_torch.fetch.assemble import assemble
 
-        store.create(path, lambda staged: assemble(bundle, staged))
+        store.create(path, lambda staged: assemble(bundle, staged, path.name))
     return path
 
 
@@ -44,4 +44,7 @@ def tree_path(bundle: Bundle) -> Path:
         bundle.overlay == "own",
         bundle.prepare and [bundle.prepare, prepare.STEPS[bundle.prepare].revision],
     ]
+    if bundle.kind == "source":
+        # An older release could write a patch into such a tree, so none of its trees is trusted.
+        recipe.append("sealed")
     return store.home() / "trees" / hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:32]

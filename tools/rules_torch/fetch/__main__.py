@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import json
+import os
 import sys
 from pathlib import Path
 
@@ -20,22 +22,32 @@ def main() -> None:
     own = commands.add_parser("lay-out", help="link a source into the current folder")
     own.add_argument("lock", type=Path, metavar="LOCKFILE")
     own.add_argument("--source", type=Path, help="a tree to use in place of the pinned one")
-    own.add_argument("--patch", type=Path, action="append", default=[], help="copy what it changes")
+    own.add_argument("--patches", type=Path, metavar="FOLDER", help="patches for the pinned tree")
     arguments = parser.parse_args()
     if arguments.command == "tree":
         for bundle in [lock.read(path) for path in arguments.locks]:
             print(fetch.tree(bundle))
         return
     # Imported late: it loads the network code, which a warm `tree` has no use for.
-    from rules_torch.fetch import listings, local
+    from rules_torch.fetch import listings, local, patches
 
     bundle = lock.read(arguments.lock)
     if arguments.source:
         local.check_tree(bundle, arguments.source)
-    patched = local.patched_files(arguments.patch)
     source = arguments.source or fetch.tree(bundle)
-    listed = local.lay_out(bundle, source, patched, Path.cwd())
-    listings.record(Path.cwd(), [*listed, *(patch.parent for patch in arguments.patch)])
+    changed: dict[str, bytes | None] = {}
+    folders = []
+    if arguments.patches:
+        patched, unused = patches.apply_folder(arguments.patches, source)
+        changed, folders = patched.files, [arguments.patches]
+        for path in unused:
+            print(f"Not applied: {path}", file=sys.stderr)
+    listed = local.lay_out(bundle, source, changed, Path.cwd())
+    if changed:
+        # Every target of the repository sees these, and keeps the files out of its batches.
+        features = json.dumps([f"patched:{name}" for name in changed], ensure_ascii=False)
+        Path("REPO.bazel").write_bytes(os.fsencode(f"repo(features = {features})\n"))
+    listings.record(Path.cwd(), [*listed, *folders])
     print(*listed, sep="\n")
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.fetch import conda, debian, files, prepare, pypi, source, transfer
+from rules_torch.fetch import conda, debian, files, prepare, pypi, seal, source, transfer
 from rules_torch.fetch.transfer import UnavailableError
 from rules_torch.lock import Bundle, Package
 
@@ -20,8 +20,8 @@ _REGISTRIES: dict[str, tuple[Callable[[Package], Path], Callable[[Package, Path,
 }
 
 
-def assemble(bundle: Bundle, tree: Path) -> None:
-    """Fill the empty folder `tree`. Its parent takes scratch files."""
+def assemble(bundle: Bundle, tree: Path, name: str) -> None:
+    """Fill the empty folder `tree`, which will be called `name`. Its parent takes scratch files."""
     print(f"Fetching {bundle.name} {bundle.version}", file=sys.stderr)
     try:
         if bundle.kind == "source":
@@ -38,6 +38,7 @@ def assemble(bundle: Bundle, tree: Path) -> None:
     if bundle.prepare:
         prepare.STEPS[bundle.prepare].run(tree)
         files.normalize_modes(tree)
+    seal.seal(tree, name)
 
 
 def _fill_from_packages(bundle: Bundle, tree: Path) -> None:

@@ -7,10 +7,8 @@ by itself. Nothing is ever written into the source.
 from __future__ import annotations
 
 import os
-import re
-import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from rules_torch.errors import Error
@@ -19,7 +17,6 @@ from rules_torch.fetch.source import BAZEL_FILES
 from rules_torch.lock import Bundle
 
 _VERSION_FILE = "version.txt"
-_PATCHED = re.compile(r"^(?:---|\+\+\+|rename from|rename to) (?:[ab]/)?([^\t\r\n]+)", re.MULTILINE)
 
 
 def _series(version: str) -> list[str]:
@@ -92,24 +89,12 @@ def _leads(folder: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
     return len(folder) < len(pattern)
 
 
-def patched_files(patches: Iterable[Path]) -> set[str]:
-    """The paths that patches name."""
-    names: set[str] = set()
-    for patch in patches:
-        found = _PATCHED.findall(patch.read_text(encoding="utf-8", errors="replace"))
-        if not found:
-            raise Error(f"{patch} is not a unified diff. Write it with `git diff`.")
-        names.update(name.rstrip() for name in found if name != "/dev/null")
-    for name in names:
-        if name.startswith("/") or ".." in name.split("/"):
-            raise Error(f"a patch names {name}, outside the source. Write it with `git diff`.")
-    return names
-
-
-def lay_out(bundle: Bundle, tree: Path, patched: set[str], destination: Path) -> list[Path]:
-    """Fill `destination` with links, and copies of `patched`. Return the listed folders."""
-    hidden = set(_hidden(bundle, tree))
-    opened = {str(parent) for name in hidden | patched for parent in PurePosixPath(name).parents}
+def lay_out(
+    bundle: Bundle, tree: Path, patched: Mapping[str, bytes | None], destination: Path
+) -> list[Path]:
+    """Fill `destination` with links, and the `patched` files. Return the listed folders."""
+    hidden = {*_hidden(bundle, tree), *patched}
+    opened = {str(parent) for name in hidden for parent in PurePosixPath(name).parents}
     listed = []
     for folder in sorted(opened | {"."}):
         (destination / folder).mkdir(parents=True, exist_ok=True)
@@ -118,8 +103,10 @@ def lay_out(bundle: Bundle, tree: Path, patched: set[str], destination: Path) ->
         listed.append(tree / folder)
         for source in listed[-1].iterdir():
             name = str(source.relative_to(tree))
-            if name in patched:
-                shutil.copyfile(source, destination / name)
-            elif name not in hidden and name not in opened:
+            if name not in hidden and name not in opened:
                 (destination / name).symlink_to(source)
+    for name, content in patched.items():
+        if content is not None and os.path.basename(name) not in BAZEL_FILES:
+            with (destination / name).open("xb") as file:
+                file.write(content)
     return listed

@@ -16,6 +16,8 @@ from tomlkit.items import Float, Integer
 
 from rules_torch.errors import Error
 
+MOST_BYTES = 1_000_000
+
 _BOM = "\ufeff"
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")  # Pasted from a web page.
 _NUMBERS = re.compile(r"=\s*(\d+(?:\.\w+){2,})\s*(?:#.*)?$")
@@ -114,9 +116,13 @@ class Document:
     @classmethod
     def read(cls, path: Path) -> Document:
         try:
-            return cls(path, path.read_bytes())
+            with path.open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
         except OSError as error:
             raise Error(f"cannot read {path}: {error.strerror}.") from None
+        if len(data) > MOST_BYTES:
+            raise Error(f"{path} is over 1 MB, the limit for a TOML file. Is it the right file?")
+        return cls(path, data)
 
     def _prefixes(self) -> Iterator[tuple[int, Any]]:
         """Each line's number, with the data (or the error) of the file up to that line."""

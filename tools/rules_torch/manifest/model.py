@@ -23,6 +23,12 @@ _SECTIONS = ("versions", "requirements", "cuda", "hold", "ban")
 _SET = Recipe(kind="pypi", overlay="third_party/pypi")
 
 
+def _covers(banned: str, version: str) -> bool:
+    """`2024.2` stands for 2024.2.2 too, and `1.4.0` for 1.4."""
+    forms = (version.lower(), f"{version.lower()}.0", f"{version.lower()}.0.0")
+    return any(fnmatch.fnmatch(form, banned + tail) for form in forms for tail in ("", "[.+-]*"))
+
+
 @dataclass(frozen=True)
 class Want:
     """One bundle, as the manifest asks for it."""
@@ -98,7 +104,8 @@ class Manifest:
             self._rules.append((canonical(name), node))
         for key, node in leaves.get("ban", ()):
             name, _, version = key.partition("==")
-            if not version:
+            version = version.removeprefix("v")
+            if not re.fullmatch(r"[\w*?\[][\w.*?+~:!\[\]-]*", version):
                 raise node.error(f'a ban reads "NAME==VERSION" = "the reason", not {key!r}.')
             self.bans[canonical(name), version] = node.text()
             self._rules.append((canonical(name), node))
@@ -192,7 +199,7 @@ class Manifest:
     def ban(self, name: str, version: str) -> str | None:
         """Why that version must not be used, if so."""
         for (pattern, banned), why in self.bans.items():
-            if fnmatch.fnmatchcase(canonical(name), pattern) and fnmatch.fnmatch(version, banned):
+            if fnmatch.fnmatchcase(canonical(name), pattern) and _covers(banned, version):
                 return why
         return None
 

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.audit import report
-from rules_torch.package import archive, conda, metadata, sbom, stage, wheel
+from rules_torch.audit import report, symbols
+from rules_torch.package import archive, binaries, conda, metadata, sbom, stage, wheel
 from rules_torch.package.description import Description, load
 from rules_torch.package.entries import Entry
 
@@ -27,7 +27,12 @@ def build(description: Description, output: Path) -> None:
         with candidate.open("wb") as file:
             _WRITERS[description.format](description, tree, file)
         options = report.Options(
-            max_size_mb=description.max_size_mb, max_expansion=math.inf, waived=description.waive
+            outside=symbols.Outside(
+                binaries.vendor_libraries(description), description.interpreter
+            ),
+            max_size_mb=description.max_size_mb,
+            max_expansion=math.inf,
+            waived=description.waive,
         )
         (result,) = report.audit([candidate], options)
         if not result.sound:

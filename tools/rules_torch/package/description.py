@@ -165,6 +165,7 @@ class Description:
     components: tuple[Component, ...] = ()
     toolchain: tuple[Pin, ...] = ()
     gpu_codes: tuple[str, ...] = ()
+    interpreter: Path | None = None  # For the symbols that it exports.
     max_size_mb: int = 0
     waive: dict[str, str] = field(default_factory=dict)
     # Archives only.

@@ -68,13 +68,14 @@ def main() -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise errors.Error(f"{output} already exists. Name a new folder, or remove that one")
     locks = [root / "third_party" / "locks" for root in (ROOT, invoke.workspace())]
-    wanted = plan.read(
-        invoke.working_directory() / options.manifest, plan.Choices.in_folders(*locks)
-    )
+    choices = plan.Choices.in_folders(*locks)
+    wanted = plan.read(invoke.working_directory() / options.manifest, choices)
+    flags = [*invoke.run_flags(), *flags]
+    plan.check_further_flags(wanted, flags, choices)
     version = options.package_version or wanted.version
     groups = "+sbom,+provenance" + (",+debug_symbols" if options.debug_symbols else "")
     common = [f"--output_groups={groups}", *([f"--package_version={version}"] if version else [])]
-    builds = [[*build, *common, *invoke.run_flags(), *flags] for build in wanted.builds]
+    builds = [[*build, *common, *flags, *plan.quick_guard(build)] for build in wanted.builds]
     if options.dry_run:
         print("\n".join(f"tools/bazel build {shlex.join(build)}" for build in builds))
         return

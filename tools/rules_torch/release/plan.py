@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rules_torch.errors import Error
 from rules_torch.manifest.document import Document, Node, suggest
 
 _KEYS = ("targets", "cuda", "python", "flags")
@@ -57,6 +58,9 @@ def _builds(table: Node, choices: Choices) -> Iterator[tuple[str, ...]]:
     for flag in flags:
         if not flag.startswith("--") or re.search(r"\s--", flag):
             raise fields["flags"].error(f'{flag!r} is not one flag. Write each as "--name=value".')
+    for flag in flags:
+        if (key := _axis_of(flag, choices)) and key in fields:
+            raise fields["flags"].error(f"{flag} would override `{key}`. Move it to that list.")
     # CUDA changes slowest, so that each Python finds the libraries of the one before it.
     axes = [
         [f"{flag}={value}" for value in _chosen(fields[key], known)]
@@ -68,6 +72,34 @@ def _builds(table: Node, choices: Choices) -> Iterator[tuple[str, ...]]:
     ]
     for combination in itertools.product(*axes):
         yield (*targets, *combination, *flags)
+
+
+def _axis_of(flag: str, choices: Choices) -> str | None:
+    """The key of a table that a flag chooses a value for."""
+    name, _, value = flag.removeprefix("--").partition("=")
+    if name == "config":
+        return "cuda" if value in choices.cuda else None
+    name = name.rpartition("bazel/flags:")[2]
+    return name if name in ("cuda", "python") else None
+
+
+def _is_quick(flag: str) -> bool:
+    return flag == "--config=quick" or bool(re.search(r"flags:quick(=(true|1|yes))?$", flag))
+
+
+def quick_guard(build: Sequence[str]) -> list[str]:
+    """Return the flag that fails a build which only an rc file has made quick."""
+    return [] if any(map(_is_quick, build)) else ["--@rules_torch//bazel/flags:refuse_quick"]
+
+
+def check_further_flags(plan: Plan, flags: Sequence[str], choices: Choices) -> None:
+    """Refuse a flag for every build that would override what the manifest lists."""
+    listed = {_axis_of(word, choices) for build in plan.builds for word in build}
+    for flag in " ".join(flags).replace("--config ", "--config=").split():
+        if _is_quick(flag):
+            raise Error(f"a release takes {flag} only from its manifest. Add it to `flags` there.")
+        if (key := _axis_of(flag, choices)) and key in listed:
+            raise Error(f"{flag} would override the manifest's `{key}`. Change it there.")
 
 
 def _list(node: Node) -> tuple[str, ...]:

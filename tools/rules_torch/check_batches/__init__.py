@@ -1,0 +1,1 @@
+"""Compares the code of batches with that of their files compiled alone."""
