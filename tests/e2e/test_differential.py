@@ -16,7 +16,7 @@ CUDA = ["--config=cu121", "--config=sm90"]
 LOADS = """\
 load("//bazel:defs.bzl", "cpp_binary", "cpp_library", "cpp_shared_library", "cuda_binary")
 load("//bazel:defs.bzl", "cuda_library", "cuda_objects", "generate", "package_tree")
-load("//bazel:defs.bzl", "prebuilt_library", "python_program", "wheel")
+load("//bazel:defs.bzl", "prebuilt_library", "python_program", "torch_extension", "wheel")
 """
 
 Workspace = namedtuple("Workspace", ["bazel", "write", "output"])
@@ -99,7 +99,8 @@ def kernels(program):
 
 
 def test_cuda_programs_hold_stock_nvccs_kernels(workspace):
-    workspace.write("cuda", "\n".join(build for build, _ in CUDA_CASES.values()), CUDA_FILES)
+    build = "\n".join(targets for targets, _ in CUDA_CASES.values())
+    workspace.write("cuda", build.replace("ARCHIVER", str(binutil("ar"))), CUDA_FILES)
     results = []
     for flag in ("--stock_nvcc=false", "--stock_nvcc=true"):
         workspace.bazel("build", *(f"//cuda:{name}" for name in CUDA_CASES), *CUDA, flag)
@@ -125,7 +126,8 @@ cuda_library(name = "k", srcs = ["k.cu"])
 cpp_shared_library(name = "core", deps = [":k"])
 cpp_library(name = "m", srcs = ["m.cpp"], deps = ["//toolchains/python:headers", ":core"])
 cpp_shared_library(name = "binding", allow_undefined = True, deps = [":m"])
-package_tree(name = "tree", distribution = "t", version = "1", root = "t", libraries = [":core"], extensions = {":binding": "t._C"})
+package_tree(name = "tree", distribution = "t", version = "1", root = "t",
+             libraries = [":core"], extensions = {":binding": "t._C"})
 wheel(name = "wheel", tree = ":tree")
 """
     # An error that one library causes is seen by the other only if they share the runtime.
@@ -143,6 +145,27 @@ wheel(name = "wheel", tree = ":tree")
     (module,) = tmp_path.glob("t/_C*.so")
     symbols = consumers.run(binutil("nm"), "-Du", module)
     assert re.search(r"one_copy_\w+_cudaPeekAtLastError", symbols)
+
+
+@pytest.mark.full
+def test_an_extension_takes_relocatable_and_generated_code_and_keeps_assert(workspace, tmp_path):
+    build = """
+genrule(name = "step", outs = ["made.cu"], cmd = "echo '__device__ int step() { return 1; }' > $@")
+torch_extension(name = "x", modules = {"x._C": ["m.cpp", "k.cu", ":step"]}, version = "1",
+                nvcc_copts = ["-rdc=true"])
+torch_extension(name = "driver", modules = {"d._C": ["m.cpp", "driver.cu"]}, version = "1")
+"""
+    files = {
+        "m.cpp": MODULE,
+        "k.cu": "#include <cassert>\nextern __device__ int step();\n"
+        "__global__ void k() { assert(step()); }\nint work() { return 1; }",
+        "driver.cu": "#include <cuda.h>\nint work() { return cuInit(0); }",
+    }
+    workspace.write("extension", build, files)
+    (wheel,) = workspace.bazel.outputs("//extension:x", *CUDA)
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    assert b"__assertfail" in next(tmp_path.glob("x/_C*.so")).read_bytes()
+    assert "needs cuInit" in workspace.bazel.fails("build", "//extension:driver", *CUDA)
 
 
 def test_check_batches_names_both_files_of_a_clash_that_no_text_shows(workspace):

@@ -22,10 +22,9 @@ PROGRAMS = {
         "4",
     ),
     "location": (
-        'srcs = ["main.c"], additional_compiler_inputs = [":made"], '
-        'copts = ["-include", "$(location :made)"]',
-        _NUMBER,
-        "4",
+        r"""srcs = ["main.c", ":made"], local_defines = ['TEXT=\\"$(rootpath :made)\\"']""",
+        _TEXT,
+        "programs/location/made/n.h",
     ),
     "escaped_quotes": (r"""srcs = ["main.c"], local_defines = ['TEXT=\\"1.0\\"']""", _TEXT, "1.0"),
     "single_quotes": (r"""srcs = ["main.c"], copts = ["-DTEXT='\"a b\"'"]""", _TEXT, "a b"),
@@ -114,7 +113,8 @@ CUDA_CASES = {
         1,
     ),
     "rdc": (
-        'cuda_binary(name = "rdc", srcs = ["left.cu", "step.cu", "one.cpp"], copts = ["-rdc=true"])',
+        'cuda_binary(name = "rdc", srcs = ["left.cu", "step.cu", "one.cpp"], '
+        'copts = ["-rdc=true"])',
         2,
     ),
     # The call is inlined across the two files.
@@ -132,9 +132,10 @@ CUDA_CASES = {
     "vendor": (
         'cuda_objects(name = "objects", srcs = ["step.cu"])\n'
         'genrule(name = "pack", srcs = [":objects"], outs = ["libstep.a"], '
-        'cmd = "$(AR) qcsD $@ $(SRCS)", toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"])\n'
+        'cmd = "ARCHIVER qcsD $@ $(SRCS)")\n'
         'prebuilt_library(name = "prebuilt", archives = ["libstep.a"])\n'
-        'cuda_binary(name = "vendor", srcs = ["left.cu", "one.cpp"], rdc = True, deps = [":prebuilt"])',
+        'cuda_binary(name = "vendor", srcs = ["left.cu", "one.cpp"], rdc = True, '
+        'deps = [":prebuilt"])',
         2,
     ),
 }

@@ -89,6 +89,11 @@ def test_a_batch_that_cannot_split_names_both_files_and_the_fix(tmp_path, case):
     assert all(word in result.stderr for word in ("a.cpp", "b.cpp", "`unbatched`"))
 
 
+def test_a_batch_that_cannot_split_does_not_fail_for_the_order_of_headers(tmp_path):
+    folder = Folder(tmp_path, CLASHES["macro_between_headers"][0])
+    assert folder.preprocess(may_split=False).returncode == 0
+
+
 def test_a_file_that_is_wrong_alone_gets_the_compilers_message(tmp_path):
     folder = Folder(tmp_path, {"a.cpp": "int a;", "b.cpp": '#include "missing.h"'})
     result = folder.preprocess(may_split=False)
@@ -114,6 +119,7 @@ def test_a_random_program_means_the_same_in_a_batch(tmp_path, seed):
         ("using A = int; using namespace b; using c::d; typedef int E;", "A E"),
         ("const bool a = x < y; const int b = 1'000, c = '{';", "a b c"),
         ("const int a = x + y, b = f(z);", "a b"),
+        ("struct A final { int x; }; class B final : C {};", "A B"),
         ("static bool operator==(A, A) {}", "operator=="),
     ],
 )

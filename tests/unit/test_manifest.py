@@ -115,3 +115,16 @@ def test_versions_sort_as_numbers():
 )
 def test_debian_versions_lose_their_packaging(debian, upstream):
     assert upstream_version(debian) == upstream
+
+
+@pytest.mark.parametrize("typed", ["2024.2", "v2024.2.2", "V2024.2.*", "2024.2.2.0", "2024"])
+def test_a_ban_covers_its_version_however_it_is_typed(read, typed):
+    manifest = read(f'{MANIFEST}\n[ban]\n"MKL == {typed}" = "why"\n')
+    assert manifest.ban("mkl", "2024.2.2") == "why"
+    assert manifest.ban("mkl", "20240.20.2") is None
+
+
+@pytest.mark.parametrize("key", ["mkl>=2024", "mkl===2024", "mkl==2024,<2025"])
+def test_a_ban_that_could_match_nothing_is_refused(read, key):
+    with pytest.raises(Error, match="a ban reads"):
+        read(f'{MANIFEST}\n[ban]\n"{key}" = "why"\n')

@@ -23,7 +23,8 @@ cuda_toolkit(
     headers = HEADERS,
     link_files = glob([
         "bin/crt/*",
-        "nvvm/lib64/*",
+        # Versions differ in where nvlink looks for the optimizer.
+        "**/nvvm/lib64/libnvvm.so",
     ]) + [LIB + "/libcudadevrt.a"],
     nvvm = glob(["nvvm/libdevice/*"]),
     programs = PROGRAMS,

@@ -47,12 +47,9 @@ def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000
     arguments = ctx.actions.args().use_param_file("@%s")
     arguments.add_all(gcc.link_flags).add("-o", output).add_all([flag.replace("{}", output.basename) for flag in flags])
     files = list(inputs)
-    replaced = one_copy_of(linker_inputs).replaced
-    for linker_input in without_overlaps(ctx, linker_inputs):
-        if linker_input.owner in replaced:
-            arguments.add(replaced[linker_input.owner])
-            files.append(replaced[linker_input.owner])
-            continue
+    copies = one_copy_of(linker_inputs)
+    arguments.add_all(copies.forwarders)
+    for linker_input in without_overlaps(ctx, [each for each in linker_inputs if each.owner not in copies.replaced]):
         for library in linker_input.libraries:
             before, members, after = _library_arguments(library, linker_input.owner in whole, gcc.format.lazy_objects)
             arguments.add_all(before).add_all(members).add_all(after)

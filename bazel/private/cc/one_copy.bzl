@@ -38,16 +38,16 @@ def one_copy_of(linker_inputs):
         linker_inputs: A list of LinkerInput.
 
     Returns:
-        A struct. `replaced` has the forwarders to link for each owner whose copy a shared library
-        holds. `exports` and `offers` are for the others: the objects that export them from this
+        A struct. `forwarders` lead to the copies that shared libraries hold, and `replaced` has
+        those copies' owners. `exports` and `offers` are for the others: the objects that export them from this
         link, and the files by which its LinkerInput tells that to dependents.
     """
     offered = [file for each in linker_inputs if not _named(each, _EXPORTS) for file in _named(each, _FORWARDERS)]
-    result = struct(replaced = {}, exports = [], offers = [])
+    result = struct(forwarders = offered, replaced = [], exports = [], offers = [])
     for each in [each for each in linker_inputs if _named(each, _EXPORTS)]:
         forwarders = _named(each, _FORWARDERS)[0]
         if forwarders in offered:
-            result.replaced[each.owner] = forwarders
+            result.replaced.append(each.owner)
         else:
             result.exports.extend(_named(each, _EXPORTS))
             result.offers.append(forwarders)

@@ -149,7 +149,7 @@ def test_modes_ignore_the_umask(write_lock, publish, monkeypatch):
     finally:
         os.umask(before)
     modes = {n: (tree / n).stat().st_mode & 0o777 for n in (".", "bin", "bin/tool", "data", "made")}
-    assert modes == {".": 0o755, "bin": 0o755, "bin/tool": 0o755, "data": 0o644, "made": 0o644}
+    assert modes == {".": 0o755, "bin": 0o755, "bin/tool": 0o555, "data": 0o444, "made": 0o444}
 
 
 def test_relative_store_is_refused(lock_file, monkeypatch):

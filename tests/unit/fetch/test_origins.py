@@ -36,7 +36,7 @@ def bundle(tmp_path, server, write_lock):
 def test_first_origin_is_enough(bundle, server):
     tree = fetch.tree(bundle)
     assert archives.listing(tree) == KEPT
-    assert (tree / "src/a.c").stat().st_mode & 0o777 == 0o644
+    assert (tree / "src/a.c").stat().st_mode & 0o777 == 0o444
     assert server.requests == ["v1.0.tar.gz"]
 
 

@@ -48,7 +48,7 @@ def main() -> None:
         result = subprocess.run([*gcc, *FLAGS, source], capture_output=True)
         return None if result.returncode else Trace(os.fsdecode(result.stdout))
 
-    batch = plan(args.member, tracer)
+    batch = plan(args.member, tracer, wary=bool(args.inputs))
     if batch.clashes and not args.inputs:
         _refuse(batch, gcc, args.member)
     Path(source).write_bytes(os.fsencode(batch.text()))

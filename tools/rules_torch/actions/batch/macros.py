@@ -78,8 +78,11 @@ def _tested_by(header: str) -> set[str]:
     return set(_WORD.findall(" ".join(_CONDITION.findall(text_of(header)))))
 
 
-def suspects(trace: Trace) -> dict[int, tuple[str, int]]:
-    """Return a macro, and who set it, for each member whose code may differ from its code alone."""
+def suspects(trace: Trace, between_headers: bool) -> dict[int, tuple[str, int]]:
+    """Return a macro, and who set it, for each member whose code may differ from its code alone.
+
+    With `between_headers`, a macro that one header sets and another tests counts too.
+    """
     passed = {
         name: index
         for index, member in enumerate(trace.members)
@@ -89,7 +92,7 @@ def suspects(trace: Trace) -> dict[int, tuple[str, int]]:
     tested = [
         (path, name)
         for path, header in trace.headers.items()
-        if not header.is_system
+        if between_headers and not header.is_system
         for name in sorted(_tested_by(path))
         if any(event.header != path for event in trace.events.get(name, []))
     ]
@@ -127,7 +130,7 @@ def _foreign_in_own_text(trace: Trace, index: int, headers: set[str]) -> list[st
     return names
 
 
-def differs(trace: Trace, index: int, alone: Trace) -> str:
+def differs(trace: Trace, index: int, alone: Trace, between_headers: bool) -> str:
     """Return a file whose code in the batch is not what the member alone makes of it, if any."""
 
     def same(codes: Iterable[str], others: Iterable[str]) -> bool:
@@ -138,9 +141,15 @@ def differs(trace: Trace, index: int, alone: Trace) -> str:
     if not same([member.code], [alone.members[0].code]):
         return member.path
     passed = {name for each in trace.members for name in _set_before_an_include(each.path)}
+    # A header may also use them through a macro of another header's.
+    readable = set(passed)
+    for name, events in alone.events.items() if passed else ():
+        if any(not passed.isdisjoint(_WORD.findall(event.definition)) for event in events):
+            readable.add(name)
     for path, header in alone.headers.items():
         # The C library hands out each type from whichever header comes first.
-        if header.is_system and not any(_reads(path, name) for name in passed):
+        is_watched = between_headers and not header.is_system
+        if not is_watched and not any(_reads(path, name) for name in readable):
             continue
         ours = trace.headers[path].codes if path in trace.headers else []
         if not same(header.codes, ours) or not ("".join(header.codes).strip() or same(ours, [])):

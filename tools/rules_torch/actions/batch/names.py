@@ -85,7 +85,10 @@ def _declared(tokens: list[str]) -> Iterator[tuple[str, bool]]:
         elif before in _TYPE_KEYWORDS and after in ("{", ":", "final"):
             yield token, False
         elif expects_name and after in ("(", "[", "=", ",", ";", "{"):
-            if not (token.isidentifier() or token.startswith("operator")) or token == "auto":
+            if not (token.isidentifier() or token.startswith("operator")) or token in (
+                "auto",
+                "final",
+            ):
                 continue
             expects_name = False
             if before not in {"::", "~", ":", "public", *_TYPE_KEYWORDS}:

@@ -79,11 +79,13 @@ def _clashes_in_text(trace: Trace, paths: Sequence[str]) -> list[Clash]:
     return clashes
 
 
-def _clashes_of_macros(trace: Trace, paths: Sequence[str], alone: Tracer) -> list[Clash]:
+def _clashes_of_macros(
+    trace: Trace, paths: Sequence[str], alone: Tracer, wary: bool
+) -> list[Clash]:
     clashes = []
-    for index, (macro, other) in macros.suspects(trace).items():
+    for index, (macro, other) in macros.suspects(trace, wary).items():
         single = alone(paths[index])
-        if file := macros.differs(trace, index, single) if single else paths[index]:
+        if file := macros.differs(trace, index, single, wary) if single else paths[index]:
             reason = f"a macro, such as {macro}, gives {file} other code than it has alone"
             clashes.append(Clash(paths[index], paths[other], reason))
     return clashes
@@ -100,8 +102,12 @@ def _contain_macros(batch: Batch, trace: Trace) -> bool:
     return False
 
 
-def plan(paths: Sequence[str], tracer: Tracer) -> Batch:
-    """Return the batch of those files that mean in it what they mean alone."""
+def plan(paths: Sequence[str], tracer: Tracer, wary: bool) -> Batch:
+    """Return the batch of those files that mean in it what they mean alone.
+
+    CUDA's and PyTorch's own headers give other code in another order, to no effect. So the order of
+    headers counts only if `wary` is set, for a batch where a clash costs time and not the build.
+    """
     singles: dict[str, Trace | None] = {}
 
     def alone(path: str) -> Trace | None:
@@ -118,7 +124,9 @@ def plan(paths: Sequence[str], tracer: Tracer) -> Batch:
         elif _contain_macros(batch, trace):
             continue
         else:
-            clashes = _clashes_in_text(trace, members) or _clashes_of_macros(trace, members, alone)
+            clashes = _clashes_in_text(trace, members) or _clashes_of_macros(
+                trace, members, alone, wary
+            )
         if not clashes:
             break
         batch.clashes += clashes
