@@ -59,7 +59,8 @@ def _typed(env):
         error = parse_archs(text, "cu121", CUDA).error or ""
         asserts.equals(env, [], [words for words in expected if words not in error], text + ": " + error)
     asserts.true(env, "Keep one" in parse_archs("10.0;10.0f", "cu130", CUDA).error)
-    newest = parse_archs("12;10.0f;103;Blackwell;9", "cu130", CUDA).codes
+    asserts.equals(env, ["sm_100", "sm_120", "compute_120"], parse_archs("100;Blackwell", "cu130", CUDA).codes)
+    newest = parse_archs("12;10.0f;103;12.0+PTX;9", "cu130", CUDA).codes
     asserts.equals(env, ["sm_90", "sm_100f", "sm_103", "sm_120", "compute_120"], newest)
     asserts.equals(env, ["9.0", "10.0f", "10.3", "12.0+PTX"], torch_list(newest))
 
