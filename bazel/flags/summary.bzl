@@ -1,8 +1,8 @@
 """The variant and its versions as JSON, for the commands to query. It downloads nothing."""
 
 load("@rules_torch_pins//:pins.bzl", "PINS")
+load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
-load("//bazel/private:providers.bzl", "VariantInfo")
 load(":values.bzl", "CUDA", "DEFAULT_GCC")
 
 def _bundles(variant):

@@ -11,14 +11,32 @@ DEFAULT_GCC = "gcc-11"
 
 PYTHONS = [name.removeprefix("python-") for name in PINS if name.startswith("python-3.") and name.count("-") == 1]
 
-# The official torch wheels, by series such as `2.6`.
-TORCHES = {name.removeprefix("torch-"): pin for name, pin in PINS.items() if name.startswith("torch-")}
+def _oldest_first(name):
+    return [int(number) for number in PINS[name].version.partition("+")[0].split(".")[:2]], name
+
+def torches_of(platform):
+    """Lists the torch wheels of a platform.
+
+    Args:
+        platform: A key of PLATFORMS.
+
+    Returns:
+        Their pins, oldest first, by their value of `--torch`.
+    """
+    suffixes = {name: [row.suffix for row in PLATFORMS.values() if name.endswith(row.suffix)] for name in PINS if name.startswith("torch-")}
+    suffix = PLATFORMS[platform].suffix
+    names = sorted([name for name, found in suffixes.items() if max(found) == suffix], key = _oldest_first)
+    return {name.removeprefix("torch-").removesuffix(suffix): PINS[name] for name in names}
+
+TORCHES = torches_of("linux_x86_64")
 
 MANYLINUX = ["2_28", "2_17"]
 
 LINKAGES = ["shared", "static", "bundled", "off"]
 
 DEFAULT_LINKAGE = {"cudart": "shared", "cudnn": "shared", "mkl": "static", "nccl": "shared"}
+
+DEFAULT_LOCAL_VERSION = "{variant}"
 
 # Each has a `--config=smNN`.
 ARCH_CONFIGS = ["50", "60", "61", "70", "75", "80", "86", "87", "89", "90", "90a", "100", "120"]

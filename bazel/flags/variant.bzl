@@ -1,14 +1,14 @@
 """Checks the flags against each other. Every compile depends on this, so none starts if it fails."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
-load("//bazel/private:providers.bzl", "VariantInfo")
 load(":archs.bzl", "parse_archs", "torch_list")
 load(":values.bzl", "ARCH_CONFIGS", "CUDA", "pythons_of")
 
 _LIBRARIES = ["cudart", "cudnn", "mkl", "nccl"]
 
-_FLAGS = _LIBRARIES + ["cuda", "cuda_archs", "cxx11_abi", "distributed", "manylinux", "python", "quick", "refuse_quick", "version"] + [
+_FLAGS = _LIBRARIES + ["cuda", "cuda_archs", "cxx11_abi", "cxx_standard", "distributed", "manylinux", "python", "quick", "refuse_quick", "version"] + [
     "sm" + arch
     for arch in ARCH_CONFIGS
 ]
@@ -54,6 +54,7 @@ def _variant_impl(ctx):
         cuda = flags["cuda"],
         cuda_version = CUDA.get(flags["cuda"], {}).get("cuda"),
         cxx11_abi = flags["cxx11_abi"],
+        cxx_standard = flags["cxx_standard"],
         debug = ctx.var["COMPILATION_MODE"] == "dbg",
         distributed = flags["distributed"],
         linkage = {name: flags[name] for name in _LIBRARIES},

@@ -1,7 +1,9 @@
 """Says what a pinned library is, for licence files, requirements and the SBOM."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":providers.bzl", "ComponentInfo")
+load("//bazel/base:providers.bzl", "ComponentInfo")
+
+visibility(["//bazel/...", "//tests/..."])
 
 def _component_impl(ctx):
     pin = struct(**json.decode(ctx.attr.pin))

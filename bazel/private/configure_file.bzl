@@ -1,6 +1,8 @@
 """Fills a CMake template."""
 
-load("//bazel/private/python:program.bzl", "run_python")
+load("//bazel/base/python:program.bzl", "run_python")
+
+visibility(["//bazel/...", "//tests/..."])
 
 def _configure_file_impl(ctx):
     run_python(

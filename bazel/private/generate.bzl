@@ -1,8 +1,10 @@
 """Runs a code generator."""
 
-load("//bazel/private/python:program.bzl", "PythonProgramInfo", "run_python")
-load(":paths.bzl", "output_dir", "source_dir")
+load("//bazel/base:paths.bzl", "output_dir", "source_dir")
+load("//bazel/base/python:program.bzl", "PythonProgramInfo", "run_python")
 load(":resources.bzl", "memory")
+
+visibility(["//bazel/...", "//tests/..."])
 
 def _expand(ctx, text):
     return ctx.expand_make_variables(

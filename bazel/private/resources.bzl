@@ -1,5 +1,7 @@
 """Declared memory, so that a machine with many cores starts only the actions that fit."""
 
+visibility(["//bazel/...", "//tests/..."])
+
 # `resource_set` takes only top-level functions, so each size has one.
 
 def _mb_250(_os, _inputs):

@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from rules_torch import fetch, lock
-from rules_torch.bootstrap import disk_cache
-from rules_torch.bump import add_cuda, branch, move, targets, trial
-from rules_torch.resolve import state
-from rules_torch.resolve.registries import Registries
+from rules_torch.commands.bump import add_cuda, branch, move, targets, trial
+from rules_torch.launcher import disk_cache
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.resolve import state
+from rules_torch.pins.resolve.registries import Registries
 from support import ROOT
 
 pytestmark = pytest.mark.full

@@ -11,7 +11,7 @@ from http.client import HTTPSConnection
 
 import pytest
 
-from rules_torch.cluster import ticket
+from rules_torch.commands.cluster import ticket
 from support import chain
 from support.bazel import Bazel
 from support.cluster import Machine, ancestors, wait_until

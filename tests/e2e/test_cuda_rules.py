@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from rules_torch import fetch, lock
+from rules_torch.pins import fetch, lock
 
 FLAGS = ["--config=cu121", "--cuda_archs=8.0;9.0"]
 SAMPLE = pytest.param("@rt_pytorch//:sample_kernels", marks=pytest.mark.full)

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from rules_torch.develop import build
-from rules_torch.report import execution_log
+from rules_torch.commands.develop import build
+from rules_torch.commands.report import execution_log
 from support import consumers
 from support.bazel import copy_checkout
 from support.consumers import run

@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from rules_torch import lock
+from rules_torch.pins import lock
 from support import canary
 from support.consumers import built, run
 from support.packages import binutil, tree

@@ -90,7 +90,7 @@ def test_a_patched_file_leaves_its_batch_and_an_unused_file_is_named(bazel, tmp_
     patch = f"--- gloo.orig/{name}\n+++ gloo/{name}\n@@ -1 +1,2 @@\n+// Patched.\n {first}\n"
     (tmp_path / "a.PATCH").write_text(patch)
     (tmp_path / "b.patch.txt").write_text(patch)
-    query = ["aquery", "mnemonic(Preprocess, @rt_gloo//:gloo)", "--noinclude_artifacts"]
+    query = ["aquery", "mnemonic(Preprocess, deps(@rt_gloo//:gloo))", "--noinclude_artifacts"]
     in_batch = re.compile(rf"--member \\\s+external/rt_gloo/{name}")
     result = bazel(*query, f"--repo_env=RULES_TORCH_PATCHES_GLOO={tmp_path}")
     assert f"Not applied: {tmp_path}/b.patch.txt" in result.stderr

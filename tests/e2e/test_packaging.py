@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from rules_torch.audit import elf
+from rules_torch.formats import elf
 from support import ROOT, consumers
 from support.consumers import built, run
 from support.packages import binutil

@@ -5,7 +5,7 @@ import json
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from rules_torch.audit import fatbin
+from rules_torch.formats import fatbin
 
 EM_AARCH64 = 183
 CUDA = ("--config=cu121", "--config=sm90")

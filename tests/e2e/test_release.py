@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from rules_torch.bootstrap import environment
+from rules_torch.launcher import environment
 from support import consumers
 from support.consumers import run
 from support.packages import tree

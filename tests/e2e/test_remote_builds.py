@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from rules_torch.bootstrap import disk_cache
-from rules_torch.cluster import supervisor
-from rules_torch.fetch.download import file_hash
-from rules_torch.fetch.files import link_or_copy
+from rules_torch.commands.cluster import supervisor
+from rules_torch.launcher import disk_cache
+from rules_torch.pins.fetch.download import file_hash
+from rules_torch.pins.fetch.files import link_or_copy
 from support.bazel import Bazel, copy_checkout
 from support.cluster import Machine, wait_until, without_host_tools
 

@@ -7,9 +7,9 @@ import uuid
 
 import pytest
 
-from rules_torch import fetch, lock
-from rules_torch.bootstrap import disk_cache
-from rules_torch.report.__main__ import main as report
+from rules_torch.commands.report.__main__ import main as report
+from rules_torch.launcher import disk_cache
+from rules_torch.pins import fetch, lock
 from support import ROOT, chain
 from support.bazel import Bazel
 

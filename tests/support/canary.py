@@ -6,7 +6,7 @@ import zipfile
 
 from packaging.requirements import Requirement
 
-from rules_torch import lock
+from rules_torch.pins import lock
 from support import ROOT, consumers
 from support.packages import tree
 

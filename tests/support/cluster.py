@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from rules_torch.cluster import database, janitor, supervisor, ticket
-from rules_torch.cluster.state import State
+from rules_torch.commands.cluster import database, janitor, supervisor, ticket
+from rules_torch.commands.cluster.state import State
 
 
 class Machine:
@@ -31,7 +31,13 @@ class Machine:
         shutil.rmtree(self.root)
 
     def __call__(self, *arguments, check=True, prefix=()):
-        command = [*prefix, sys.executable, "-m", "rules_torch.cluster", *map(str, arguments)]
+        command = [
+            *prefix,
+            sys.executable,
+            "-m",
+            "rules_torch.commands.cluster",
+            *map(str, arguments),
+        ]
         result = subprocess.run([*command, f"--state={self.root}"], capture_output=True, text=True)
         assert not (check and result.returncode), result.stdout + result.stderr
         return result

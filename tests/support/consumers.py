@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from rules_torch.release import folder as release_folder
+from rules_torch.commands.release import folder as release_folder
 from support.packages import tree
 
 

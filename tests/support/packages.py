@@ -6,10 +6,10 @@ import hashlib
 import subprocess
 import zipfile
 
-from rules_torch import fetch, lock
+from rules_torch.actions.package import __main__ as packer
+from rules_torch.actions.package.description import Description, Metadata, Platform, Variant
 from rules_torch.audit.records import record_hash
-from rules_torch.package import __main__ as packer
-from rules_torch.package.description import Description, Metadata, Platform, Variant
+from rules_torch.pins import fetch, lock
 from support import ROOT
 
 TAG = "manylinux_2_28_x86_64"

@@ -8,7 +8,7 @@ import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from rules_torch.bump import __main__ as command
+from rules_torch.commands.bump import __main__ as command
 
 MANIFEST = """\
 # A comment that must survive.
@@ -129,9 +129,9 @@ class World:
             "GIT_CONFIG_GLOBAL": "/dev/null",
         }.items():
             monkeypatch.setenv(name, str(value))
-        monkeypatch.setattr("rules_torch.resolve.state.OUR_MANIFEST", self.manifest)
+        monkeypatch.setattr("rules_torch.pins.resolve.state.OUR_MANIFEST", self.manifest)
         monkeypatch.setattr(
-            "rules_torch.resolve.registries.index_url", lambda: f"{self.url}/simple"
+            "rules_torch.pins.resolve.registries.index_url", lambda: f"{self.url}/simple"
         )
         (self.manifest.parent / "recipes").mkdir(parents=True)
         (self.manifest.parent / "recipes" / "all.toml").write_text(RECIPES)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rules_torch.actions import configure_file, portable_runtime, split_headers
+from rules_torch.actions import configure_file
+from rules_torch.actions.cc import portable_runtime, split_headers
 
 
 @pytest.mark.parametrize(

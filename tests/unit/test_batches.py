@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from rules_torch import fetch, lock
-from rules_torch.actions.batch import names
+from rules_torch.actions.cc.batch import names
+from rules_torch.pins import fetch, lock
 from support import ROOT
 from support.programs import CLASHES, HARMLESS, random_program
 
@@ -41,7 +41,7 @@ class Folder:
         if may_split:
             options += ["--inputs=inputs", *(f"--alone={each}{ending}" for each in self.members)]
         command = [*self.gcc, "-E", f"batch.{self.ending}", "-o", f"batch{ending}"]
-        module = "rules_torch.actions.batch"
+        module = "rules_torch.actions.cc.batch"
         return self.run(sys.executable, "-Sm", module, *options, "--", *command, check=may_split)
 
     def results(self, *inputs):

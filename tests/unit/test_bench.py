@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rules_torch.bench import cmake_project, measure, results, scenarios, workload
-from rules_torch.bench.measure import Cost
+from dev.bench import cmake_project, measure, results, scenarios, workload
+from dev.bench.measure import Cost
 from rules_torch.errors import Error
 from support import ROOT
 
@@ -154,7 +154,7 @@ def test_a_server_that_a_command_leaves_is_counted(tmp_path):
         "os.write(writer, b'.'); time.sleep(60)"
     )
     program = (
-        "import sys, pathlib, psutil; from rules_torch.bench import measure\n"
+        "import sys, pathlib, psutil; from dev.bench import measure\n"
         "measure.adopt_servers(); here = pathlib.Path()\n"
         f"cost = measure.run([[sys.executable, '-c', {daemon!r}]], here, {{}}, here / 'log')\n"
         "for child in psutil.Process().children(): child.kill()\n"
@@ -167,7 +167,7 @@ def test_a_server_that_a_command_leaves_is_counted(tmp_path):
 def test_a_command_can_wait_for_its_server_to_be_gone(tmp_path):
     wait = "pid=$(sleep 0.1 >&2 & echo $!); while kill -0 $pid; do sleep 0.1; done; echo gone"
     program = (
-        "import os, pathlib; from rules_torch.bench import measure; measure.adopt_servers()\n"
+        "import os, pathlib; from dev.bench import measure; measure.adopt_servers()\n"
         f"command = ['timeout', '30', 'sh', '-c', {wait!r}]\n"
         "measure.run([command], pathlib.Path(), os.environ, pathlib.Path('log'))"
     )

@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from rules_torch.errors import Error
-from rules_torch.fetch.download import file_hash
-from rules_torch.resolve import state
+from rules_torch.pins.fetch.download import file_hash
+from rules_torch.pins.resolve import state
 
 NEWER = {"forced 2": [], "bystander 2": []}
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from rules_torch.bump import branch, rebuild, text, trial
-from rules_torch.bump.changes import Change, Pin
-from rules_torch.bump.facts import Linkage, Wheel
+from rules_torch.commands.bump import branch, rebuild, text, trial
+from rules_torch.commands.bump.changes import Change, Pin
+from rules_torch.commands.bump.facts import Linkage, Wheel
 from rules_torch.errors import Error
 
 FAKE_GH = """\

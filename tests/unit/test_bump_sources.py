@@ -10,8 +10,8 @@ import tempfile
 
 import pytest
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
+from rules_torch.pins import fetch, lock
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("apt-get") and shutil.which("gpg")), reason="needs apt and gpg"

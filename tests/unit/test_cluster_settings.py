@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rules_torch.cluster import server, ticket
-from rules_torch.cluster.state import State
+from rules_torch.commands.cluster import server, ticket
+from rules_torch.commands.cluster.state import State
 from rules_torch.errors import Error
 
 READER = ticket.Ticket("read", "cache.test", 8980, "PEM", "sesame")

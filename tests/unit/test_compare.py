@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from rules_torch.compare import __main__ as compare
-from rules_torch.compare import environment, limits, report, timing, wheel
-from rules_torch.compare_gpu import __main__ as compare_gpu
-from rules_torch.compare_gpu import losses
-from rules_torch.compare_tests import __main__ as compare_tests
-from rules_torch.compare_tests import outcomes
+from rules_torch.commands.compare import __main__ as compare
+from rules_torch.commands.compare import environment, limits, report, timing, wheel
+from rules_torch.commands.compare_gpu import __main__ as compare_gpu
+from rules_torch.commands.compare_gpu import losses
+from rules_torch.commands.compare_tests import __main__ as compare_tests
+from rules_torch.commands.compare_tests import outcomes
 from rules_torch.errors import Error
 
 GPU_CHECK = Path(compare.__file__).parents[1] / "gpu_check.py"

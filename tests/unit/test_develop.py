@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from rules_torch import lock
-from rules_torch.bootstrap import habits
-from rules_torch.develop import edits, environment, fingerprint
+from rules_torch.commands.develop import edits, environment, fingerprint
 from rules_torch.errors import Error
-from rules_torch.fetch import local
+from rules_torch.launcher import habits
+from rules_torch.pins import lock
+from rules_torch.pins.fetch import local
 
 
 @pytest.mark.parametrize(

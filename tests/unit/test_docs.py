@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from rules_torch.bootstrap import command
-from rules_torch.reference import pages
+from dev.reference import pages
+from rules_torch import cli as command
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

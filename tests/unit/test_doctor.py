@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from rules_torch.doctor import gpus
+from rules_torch.commands.doctor import gpus
 
 ARCHS = {"cu121": ["7.0", "8.6", "9.0"], "cu128": ["7.0", "9.0", "10.0"]}
 

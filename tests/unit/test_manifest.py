@@ -2,12 +2,12 @@
 
 import pytest
 
-from rules_torch.bump import check
+from rules_torch.commands.bump import check
 from rules_torch.errors import Error
-from rules_torch.manifest.document import Document
-from rules_torch.manifest.model import Manifest
-from rules_torch.resolve import state, versions
-from rules_torch.resolve.debian import upstream_version
+from rules_torch.pins.manifest.document import Document
+from rules_torch.pins.manifest.model import Manifest
+from rules_torch.pins.resolve import state, versions
+from rules_torch.pins.resolve.debian import upstream_version
 from support import ROOT
 from support.registries import MANIFEST, RECIPES
 

@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from rules_torch.errors import Error
-from rules_torch.nvcc import device, unit
-from rules_torch.nvcc.plan import Plan
+from rules_torch.actions.nvcc import device, unit
+from rules_torch.actions.nvcc.plan import Plan
 
 DRY_RUN = """\
 #$ _HERE_=/abs/kit/bin
@@ -60,7 +59,7 @@ def test_a_suffix_reaches_cicc_ptxas_and_the_fatbin():
 
 
 def test_an_architecture_in_copts_is_refused():
-    with pytest.raises(Error, match=r"ptxas 2 times.*--cuda_archs"):
+    with pytest.raises(SystemExit, match=r"ptxas 2 times.*--cuda_archs"):
         plan(DRY_RUN + '#$ ptxas -arch=sm_80 "KEPT/a.ptx" -o "KEPT/a.cubin"\n').tool("ptxas")
 
 
@@ -82,7 +81,7 @@ def test_stubs_of_two_architectures_become_equal_unless_their_kernels_differ():
 
 
 def test_a_stub_of_an_unknown_shape_is_refused():
-    with pytest.raises(Error, match="includes 0 fatbins"):
+    with pytest.raises(SystemExit, match="includes 0 fatbins"):
         device.portable_stub("int x;", "tmp", "a.cu")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from rules_torch.actions.pytorch.codegen import distribute
 from rules_torch.errors import Error
-from rules_torch.pytorch.codegen import distribute
 
 
 @pytest.fixture

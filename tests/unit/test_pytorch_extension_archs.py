@@ -8,10 +8,10 @@ import warnings
 from types import SimpleNamespace
 
 import pytest
+from rules_torch.actions.pytorch.extension_archs import ANCHOR, patched
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
-from rules_torch.pytorch.extension_archs import ANCHOR, patched
+from rules_torch.pins import fetch, lock
 
 
 @pytest.fixture(scope="module")

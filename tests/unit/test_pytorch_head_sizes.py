@@ -2,8 +2,8 @@
 
 import pytest
 
+from rules_torch.actions.pytorch import head_sizes
 from rules_torch.errors import Error
-from rules_torch.pytorch import head_sizes
 from support.packages import tree
 
 

@@ -10,9 +10,9 @@ import subprocess
 import pytest
 import yaml
 
-from rules_torch import fetch, lock
-from rules_torch.bootstrap import command
-from rules_torch.cluster.ticket import Ticket
+from rules_torch import cli as command
+from rules_torch.commands.cluster.ticket import Ticket
+from rules_torch.pins import fetch, lock
 from support import ROOT
 
 WORKFLOWS = {path.stem: path for path in sorted((ROOT / ".github/workflows").glob("*.yml"))}

@@ -3,7 +3,7 @@
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES", "ALL_CC_COMPILE_ACTION_NAMES", "ALL_CC_LINK_ACTION_NAMES", "ALL_CPP_COMPILE_ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "env_entry", "env_set", "feature", "flag_group", "flag_set", "tool")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//bazel/private:paths.bzl", "prefix_maps")  # buildifier: disable=bzl-visibility
+load("//bazel/base:paths.bzl", "prefix_maps")
 load(":toolchain.bzl", "GccInfo")
 
 # Bazel defines these, but turns them on only for the tools that it configures itself.

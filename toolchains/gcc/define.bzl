@@ -20,7 +20,7 @@ def _sysroot(platform, target):
     })
 
 def gcc_toolchains(name):
-    """Declares a toolchain for our rules, and one for Bazel's C++ rules.
+    """Declares a toolchain for our rules, and the `cc_toolchain` that general.bzl offers to Bazel's.
 
     Args:
         name: A key of PLATFORMS.
@@ -55,14 +55,13 @@ def gcc_toolchains(name):
         toolchain_config = name + "_cc_config",
         tags = ["manual"],
     )
-    for implementation, toolchain_type in [(name, GCC_TOOLCHAIN), (name + "_cc", "@bazel_tools//tools/cpp:toolchain_type")]:
-        native.toolchain(
-            name = implementation + "_toolchain",
-            exec_compatible_with = PLATFORMS["linux_x86_64"].constraints,
-            target_compatible_with = platform.constraints,
-            toolchain = implementation,
-            toolchain_type = toolchain_type,
-        )
+    native.toolchain(
+        name = name + "_toolchain",
+        exec_compatible_with = PLATFORMS["linux_x86_64"].constraints,
+        target_compatible_with = platform.constraints,
+        toolchain = name,
+        toolchain_type = GCC_TOOLCHAIN,
+    )
 
 def runtime_component():
     """Returns a `select` of the component for GCC's runtime, which is in every binary or beside it."""

@@ -1,6 +1,6 @@
 """The C++ runtime to link against, cut down to what a manylinux policy allows."""
 
-load("//bazel/private/python:program.bzl", "run_python")  # buildifier: disable=bzl-visibility
+load("//bazel/base/python:program.bzl", "run_python")
 
 def portable_runtime(ctx, installation, manylinux):
     """Declares stubs of libstdc++ and libgcc_s, and an archive of what the stubs lack.

@@ -1,6 +1,6 @@
 """The pinned GCC, with the flags and input files of each kind of action."""
 
-load("//bazel/private:providers.bzl", "VariantInfo")  # buildifier: disable=bzl-visibility
+load("//bazel/base:providers.bzl", "VariantInfo")
 load(":formats.bzl", "FORMATS")
 load(":installation.bzl", "GccInstallationInfo")
 
@@ -81,7 +81,7 @@ def _gcc_toolchain_impl(ctx):
             "-pthread",
             "-fdebug-prefix-map=/proc/self/cwd=.",
         ] + format.compile_flags + (_DEBUG_FLAGS if variant.debug else _QUICK_FLAGS if variant.quick else _RELEASE_FLAGS),
-        cxx_flags = ["-std=gnu++17", "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
+        cxx_flags = ["-std=gnu++" + variant.cxx_standard, "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
         debug_flags = _DEBUG_FLAGS,
         driver = driver,
         # GCC believes PWD, so the sandbox's path stays out of debug information.

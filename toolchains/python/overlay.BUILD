@@ -1,10 +1,10 @@
 load("@rules_torch//bazel:defs.bzl", "cpp_library")
-load("@rules_torch//bazel/private/python:interpreter.bzl", "interpreter")  # buildifier: disable=bzl-visibility
+load("@rules_torch//bazel/base/python:interpreter.bzl", "interpreter")
 load(":pin.bzl", "PIN")
 
 package(default_visibility = ["//visibility:public"])
 
-PYTHON = "python" + PIN.version.rpartition(".")[0]
+PYTHON = "python" + PIN.version.rpartition(".")[0] + ("t" if PIN.name.endswith("t") else "")
 
 alias(
     name = "executable",

@@ -1,7 +1,9 @@
 """Groups source files, so that the headers they share are parsed once."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//bazel/private:paths.bzl", "path_in_repository")
+load("//bazel/base:paths.bzl", "path_in_repository")
+
+visibility(["//bazel/...", "//tests/...", "//third_party/pytorch"])
 
 BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),

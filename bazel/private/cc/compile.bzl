@@ -5,14 +5,16 @@ header or macro that a file does not use never compiles it again. Assembly, and 
 warnings are errors, take one action.
 """
 
-load("//bazel/private:paths.bzl", "prefix_maps")
+load("//bazel/base:paths.bzl", "prefix_maps")
+load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/private:resources.bzl", "memory")
-load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":batches.bzl", "BATCH_ATTRS", "compilation_units")
 load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
 load(":preprocess.bzl", "PREPROCESS_ATTRS", "describe", "preprocess")
 load(":sources.bzl", "HEADER_EXTENSIONS", "LANGUAGES", "private_headers")
+
+visibility(["//bazel/...", "//tests/..."])
 
 COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),

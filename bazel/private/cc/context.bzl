@@ -2,8 +2,10 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//bazel/private:paths.bzl", "join", "package_dirs")
+load("//bazel/base:paths.bzl", "join", "package_dirs")
 load(":expand.bzl", "expand_defines")
+
+visibility(["//bazel/...", "//tests/..."])
 
 CONTEXT_ATTRS = {
     "additional_compiler_inputs": attr.label_list(doc = "Files that flags name by `$(location)`, or sources by `.incbin`.", allow_files = True),

@@ -6,6 +6,8 @@ load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
 load(":linking_context.bzl", "TOOLCHAINS")
 load(":sources.bzl", "check_folders")
 
+visibility(["//bazel/...", "//tests/..."])
+
 PROGRAM_ATTRS = LINK_ATTRS | {
     "data": attr.label_list(doc = "Files that the program reads when it runs.", allow_files = True),
 }

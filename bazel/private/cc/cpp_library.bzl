@@ -8,6 +8,8 @@ load(":expand.bzl", "expand_flags")
 load(":linking_context.bzl", "TOOLCHAINS", "linking_context", "objects_to_link", "openmp_attrs", "openmp_deps")
 load(":sources.bzl", "check_folders", "prebuilt", "private_headers")
 
+visibility(["//bazel/...", "//tests/..."])
+
 LIBRARY_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | openmp_attrs("linkopts") | {
     "additional_linker_inputs": attr.label_list(doc = "Files that `linkopts` name by `$(location)`.", allow_files = True),
     "alwayslink": attr.bool(doc = "Link the objects that nothing refers to as well, such as those that only register something."),

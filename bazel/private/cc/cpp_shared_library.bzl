@@ -8,6 +8,8 @@ load(":link.bzl", "LINK_ATTRS", "link", "shared_file")
 load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context", "openmp_attrs", "openmp_deps")
 load(":one_copy.bzl", "one_copy_of")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _shared_only(linker_inputs):
     """Returns what is left of linker inputs once their static libraries are linked in."""
     kept = []

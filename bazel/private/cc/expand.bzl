@@ -1,5 +1,7 @@
 """Reads flags and macros as the `cc_*` rules do: `$(location)`, Make variables, then a shell's quotes."""
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _substituted(ctx, attribute, text):
     if "$" not in text:
         return text

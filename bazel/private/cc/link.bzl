@@ -5,10 +5,12 @@ load("//bazel/private/cuda:device_link.bzl", "without_overlaps")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":one_copy.bzl", "one_copy_of")
 
+visibility(["//bazel/...", "//tests/..."])
+
 LINK_ATTRS = {
     # These two make a device link, where the dependencies' own overlap.
     "_cuda_toolkit": attr.label(default = "//toolchains/cuda:toolkit_if_any"),
-    "_driver": attr.label(default = "//tools/rules_torch/nvcc:driver", cfg = "exec"),
+    "_driver": attr.label(default = "//tools/rules_torch/actions:driver", cfg = "exec"),
     # Packages find the licence of GCC's runtime here, and on Windows its DLLs.
     "_gcc_runtime": attr.label(default = "//toolchains/gcc:runtime"),
 }

@@ -5,6 +5,8 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
 
+visibility(["//bazel/...", "//tests/..."])
+
 TOOLCHAINS = [GCC_TOOLCHAIN, "@bazel_tools//tools/cpp:toolchain_type"]
 
 def _openmp_for(flags):

@@ -4,8 +4,10 @@ The first shared library that links it exports its functions under private names
 that library link forwarders to those names in place of the archives.
 """
 
-load("//bazel/private/python:program.bzl", "run_python")
+load("//bazel/base/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+
+visibility(["//bazel/...", "//tests/..."])
 
 _EXPORTS = "one_copy_exports.o"
 _FORWARDERS = "one_copy_forwarders.a"

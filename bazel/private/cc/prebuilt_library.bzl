@@ -5,6 +5,8 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":linking_context.bzl", "TOOLCHAINS", "library_to_link", "linking_context")
 load(":one_copy.bzl", "declare_one_copy")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _prebuilt_library_impl(ctx):
     libraries = [
         library_to_link(ctx, pic_static_library = archive, alwayslink = ctx.attr.alwayslink)

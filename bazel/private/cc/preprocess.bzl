@@ -1,7 +1,9 @@
 """Preprocesses one file, or a batch."""
 
-load("//bazel/private/python:program.bzl", "run_python")
+load("//bazel/base/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
+
+visibility(["//bazel/...", "//tests/..."])
 
 PREPROCESS_ATTRS = {"_batch": attr.label(default = "//tools/rules_torch/actions:batch", cfg = "exec")}
 

@@ -2,6 +2,8 @@
 
 load(":linking_context.bzl", "library_to_link")
 
+visibility(["//bazel/...", "//tests/..."])
+
 LANGUAGES = {
     "assembly": struct(extensions = ["S", "asm", "s", "sx"], batch = None, preprocessed = None),
     "c": struct(extensions = ["c"], batch = "c", preprocessed = ".i"),

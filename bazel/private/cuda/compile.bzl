@@ -3,8 +3,8 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//bazel/private:paths.bzl", "stable_package")
-load("//bazel/private:providers.bzl", "VariantInfo")
+load("//bazel/base:paths.bzl", "stable_package")
+load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/private/cc:batches.bzl", "compilation_units", "warn_of_unknown_names")
 load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "compile_sources", "language_flags")
 load("//bazel/private/cc:context.bzl", "CONTEXT_ATTRS", "compilation_contexts", "preprocessor_arguments")
@@ -17,6 +17,8 @@ load(":options.bzl", "nvcc_options")
 load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases")
 load(":stock.bzl", "compile_with_stock_nvcc")
 load(":target_archs.bzl", "target_codes")
+
+visibility(["//bazel/...", "//tests/..."])
 
 CUDA_TOOLCHAINS = TOOLCHAINS + [CUDA_TOOLCHAIN]
 
@@ -64,7 +66,7 @@ def cuda_compiler(ctx):
     host_copts = expand_flags(ctx, "host_copts")
     gcc_flags = language_flags(ctx, "c++", host_copts)
     options = nvcc_options(ctx)
-    flags = [] if any([flag.startswith(("-std", "--std")) for flag in options.flags]) else ["-std=c++17"]
+    flags = [] if any([flag.startswith(("-std", "--std")) for flag in options.flags]) else ["-std=c++" + variant.cxx_standard]
     flags += ["-lineinfo"] if variant.debug and "-G" not in options.flags else []
     flags += options.flags + ["-Xptxas=" + flag for flag in expand_flags(ctx, "ptxasopts")]
     method = compile_with_stock_nvcc if options.lto or ctx.attr._stock_nvcc[BuildSettingInfo].value else compile_in_phases

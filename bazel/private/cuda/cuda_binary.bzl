@@ -4,6 +4,8 @@ load("//bazel/private/cc:cpp_binary.bzl", "PROGRAM_ATTRS", "link_program")
 load(":compile.bzl", "CUDA_TOOLCHAINS")
 load(":cuda_library.bzl", "CUDA_LIBRARY_ATTRS", "build_cuda_library")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _cuda_binary_impl(ctx):
     library = build_cuda_library(ctx)
     return [link_program(ctx, library.cc_info)] + library.providers

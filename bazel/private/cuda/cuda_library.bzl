@@ -1,7 +1,7 @@
 """A library of CUDA code."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//bazel/private:providers.bzl", "CudaCodeInfo")
+load("//bazel/base:providers.bzl", "CudaCodeInfo")
 load("//bazel/private/cc:cpp_library.bzl", "LIBRARY_ATTRS")
 load("//bazel/private/cc:expand.bzl", "expand_flags")
 load("//bazel/private/cc:linking_context.bzl", "linking_context", "objects_to_link", "openmp_attrs", "openmp_deps")
@@ -10,6 +10,8 @@ load(":compile.bzl", "CUDA_ATTRS", "CUDA_TOOLCHAINS", "cuda_compiler")
 load(":cuda_objects.bzl", "CudaObjectsInfo", "gather")
 load(":device_link.bzl", "device_link")
 load(":options.bzl", "LTO_FLAGS")
+
+visibility(["//bazel/...", "//tests/..."])
 
 CUDA_LIBRARY_ATTRS = CUDA_ATTRS | {name: LIBRARY_ATTRS[name] for name in ("additional_linker_inputs", "alwayslink")} | openmp_attrs("host_linkopts") | {
     "host_linkopts": LIBRARY_ATTRS["linkopts"],

@@ -1,10 +1,12 @@
 """CUDA files that a `cuda_library` takes in."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//bazel/private:providers.bzl", "CudaCodeInfo")
+load("//bazel/base:providers.bzl", "CudaCodeInfo")
 load("//bazel/private/cc:linking_context.bzl", "linking_context")
 load("//bazel/private/cc:sources.bzl", "check_folders", "prebuilt")
 load(":compile.bzl", "CUDA_ATTRS", "CUDA_TOOLCHAINS", "cuda_compiler")
+
+visibility(["//bazel/...", "//tests/..."])
 
 CudaObjectsInfo = provider(
     doc = "Objects on their way to a library.",

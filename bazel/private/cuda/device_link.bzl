@@ -11,6 +11,8 @@ load("//bazel/private/cc:linking_context.bzl", "archive", "library_to_link")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "nvcc_flags", "run_nvcc", "toolkit_of")
 
+visibility(["//bazel/...", "//tests/..."])
+
 # The archive's folder names its GPU code, with `lto` where it was optimized as a whole.
 _ARCHIVE = "libdevice_link.a"
 

@@ -1,9 +1,11 @@
 """nvcc's command line, and the plans of its phases."""
 
+load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "code_of")
-load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":target_archs.bzl", "arch_list_macro")
+
+visibility(["//bazel/...", "//tests/..."])
 
 CUDA_TOOLCHAIN = Label("//toolchains/cuda:toolchain_type")
 
@@ -58,7 +60,7 @@ def plan(ctx, folder, codes, flags, phases):
         folder: Where the plans go, in the package.
         codes: The GPU code to plan for.
         flags: nvcc's other flags.
-        phases: Names of phases, as `rules_torch.nvcc.plan` has them.
+        phases: Names of phases, as `rules_torch.actions.nvcc.plan` has them.
 
     Returns:
         A file for each phase.

@@ -2,6 +2,8 @@
 
 load("//bazel/private/cc:expand.bzl", "expand_flags")
 
+visibility(["//bazel/...", "//tests/..."])
+
 _ARCHITECTURE = ["--generate-code", "--gpu-architecture", "--gpu-code", "-arch", "-code", "-gencode"]
 _RDC = ["--relocatable-device-code", "-rdc"]
 

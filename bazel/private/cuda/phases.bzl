@@ -7,17 +7,19 @@
 Only the last action knows the list of architectures.
 """
 
+load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
 load("//bazel/private/cc:compile.bzl", "embedded_files")
 load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
-load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
 
+visibility(["//bazel/...", "//tests/..."])
+
 PHASE_ATTRS = {
-    "_" + name: attr.label(default = "//tools/rules_torch/nvcc:" + name, cfg = "exec")
+    "_" + name: attr.label(default = "//tools/rules_torch/actions:" + name, cfg = "exec")
     for name in ("device", "driver", "fatbin", "host", "plan")
 }
 

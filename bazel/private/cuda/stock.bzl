@@ -5,6 +5,8 @@ load("//bazel/private/cc:preprocess.bzl", "describe")
 load(":nvcc.bzl", "nvcc_flags", "run_nvcc", "toolkit_of")
 load(":phases.bzl", "checked_sources")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def compile_with_stock_nvcc(ctx, job, units):
     """Compiles CUDA files.
 

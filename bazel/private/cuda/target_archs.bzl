@@ -2,6 +2,8 @@
 
 load("//bazel/flags:archs.bzl", "architecture_of", "code_of", "sorted_codes")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def number_of(architecture):
     """Returns 90 for `9.0` and `9.0a`."""
     return int(architecture.rstrip("af+").replace(".", ""))

@@ -1,89 +1,116 @@
-"""Chooses an official torch, and the flags that an extension of it must be built with."""
+"""Chooses a torch wheel, and the flags that an extension of it must be built with."""
 
 load("//bazel/flags:archs.bzl", "parse_archs")
-load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "TORCHES")
+load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "PYTHONS", "TORCHES", "torches_of")
+load("//bazel/platforms:table.bzl", "PLATFORMS")
+
+visibility(["//bazel/...", "//tests/..."])
+
+def numbers(version):
+    """Returns `[2, 13]` for `2.13.0+cu126`."""
+    return [int(number) for number in version.split(".")[:2]]
 
 def _major(version):
     return version.partition(".")[0]
 
-def _oldest_first(torches):
-    return sorted(torches, key = lambda series: [int(number) for number in series.split(".")])
+def _describe(pin):
+    return "torch %s (%s)" % (pin.version, "CUDA " + pin.facts["cuda"] if pin.facts["cuda"] else "no CUDA")
 
-def _fits(series, cuda):
-    return cuda == "cpu" or _major(TORCHES[series].facts["cuda"]) == _major(CUDA[cuda]["cuda"])
+def _objection(pin, wanted):
+    """Returns why a torch does not go with what is wanted, and the flags that would, or None."""
+    if not all([name in pin.facts for name in ("archs", "cuda", "cxx11_abi", "pybind11")]):
+        return "The lock %s has no facts of its wheel." % pin.name, ["`bump --sync` to write it again"]
+    if wanted.cuda != "cpu" and _major(pin.facts["cuda"]) != _major(CUDA[wanted.cuda]["cuda"]):
+        configs = [config for config, facts in CUDA.items() if _major(facts["cuda"]) == _major(pin.facts["cuda"])]
+        return "--config=%s compiles with CUDA %s, which does not go with %s." % (wanted.cuda, CUDA[wanted.cuda]["cuda"], _describe(pin)), ["--config=" + each for each in configs + ["cpu"]]
+    if wanted.python and wanted.python not in pin.facts.get("pythons", [wanted.python]):
+        return "torch %s has no wheel for Python %s." % (pin.version, wanted.python), ["--python=" + each for each in pin.facts["pythons"] if each in PYTHONS]
+    if wanted.oldest and numbers(pin.version) < numbers(wanted.oldest):
+        return "The extension uses the stable ABI of torch %s, which torch %s lacks." % (wanted.oldest, pin.version), []
+    return None
 
-def _describe(series):
-    return "torch %s (CUDA %s)" % (TORCHES[series].version, TORCHES[series].facts["cuda"])
-
-def choose(torch, cuda):
-    """Returns the series of the official torch that `--torch` and the CUDA config mean.
+def choose(torch, platform, wanted):
+    """Returns the torch wheel that `--torch` means.
 
     Args:
         torch: The value of `--torch`, other than `source`.
-        cuda: `cpu`, or a CUDA config.
+        platform: A key of PLATFORMS.
+        wanted: A struct of `cuda`, a config; and of `python` and `oldest`, a torch series, or None.
 
     Returns:
-        A struct of `series`, and of `error`, a message or None.
+        A struct of its `name` and `pin`, and of `error`, a message or None.
     """
-    fitting = [series for series in _oldest_first(TORCHES) if _fits(series, cuda)]
-    if torch == "official" and fitting:
-        return struct(series = fitting[0], error = None)
-    if torch in fitting:
-        return struct(series = torch, error = None)
-    fixes = ["--torch=" + series for series in fitting] + ["--torch=source"]
-    fixes += ["--config=" + config for config in CUDA if torch in TORCHES and _fits(torch, config)]
-    return struct(series = None, error = "--config=%s compiles with CUDA %s, which does not go with %s. Use %s." % (
-        cuda,
-        CUDA[cuda]["cuda"],
-        " or ".join([_describe(series) for series in ([torch] if torch in TORCHES else TORCHES)]),
-        " or ".join(fixes),
-    ))
+    torches = torches_of(platform)
+    if not torches:
+        return struct(error = "There is no torch to build an extension against for %s: its wheels need MSVC. Leave out --config=%s." % (platform, PLATFORMS[platform].config))
+    fitting = [name for name, pin in torches.items() if not _objection(pin, wanted)]
+    official = [name for name in fitting if name.replace(".", "").isdigit()]
+    name = (official + torches.keys())[0] if torch == "official" else torch
+    if name in fitting:
+        return struct(error = None, name = name, pin = torches[name])
+    cause, fixes = _objection(torches[name], wanted) if name in torches else ("torch %s has no lock for %s." % (name, platform), [])
+    return struct(error = "%s Use %s." % (cause, " or ".join(fixes + ["--torch=" + each for each in fitting + ["source"]])))
 
-def _flag(name):
+def flag(name):
+    """Returns the label of one of our flags, as a transition names it."""
     return str(Label("//bazel/flags:" + name))
 
 _ARCH_FLAGS = ["cuda_archs"] + ["sm" + arch for arch in ARCH_CONFIGS]
 
-_SET = ["cuda_archs", "cxx11_abi", "torch"]
+_SET = ["cuda_archs", "cudart", "cxx11_abi", "cxx_standard", "python", "torch"]
 
-def settings_for_torch(flags):
-    """Returns the flags with the torch's C++ ABI, and its architectures if none are given.
+def settings_for_torch(flags, platform = "linux_x86_64", stable_abi = "", limited_api = ""):
+    """Returns the flags with the torch's C++ ABI and standard, and its architectures if none are given.
 
     Args:
         flags: The values of our flags, by name.
+        platform: A key of PLATFORMS.
+        stable_abi: That argument of `torch_extension`.
+        limited_api: Likewise.
 
     Returns:
         A struct of the new `flags`, and of `error`, a message or None.
     """
 
-    # The flags themselves report a value that they do not know.
-    if flags["torch"] not in ["official"] + TORCHES.keys() or flags["cuda"] not in ["cpu"] + CUDA.keys():
+    # The flags themselves report a value that they do not know, and CUDA on a platform without.
+    is_known = flags["torch"] in ["official"] + TORCHES.keys() and flags["cuda"] in ["cpu"] + CUDA.keys() and flags["python"] in PYTHONS
+    if flags["cuda"] != "cpu" and PLATFORMS[platform].no_cuda:
+        return struct(flags = flags, error = "--config=%s cannot work with --config=%s: %s. Build for the CPU." % (flags["cuda"], PLATFORMS[platform].config, PLATFORMS[platform].no_cuda))
+    if not is_known:
         return struct(flags = flags, error = None)
-    chosen = choose(flags["torch"], flags["cuda"])
+    chosen = choose(flags["torch"], platform, struct(cuda = flags["cuda"], oldest = stable_abi, python = None if limited_api else flags["python"]))
     if chosen.error:
         return struct(flags = flags, error = chosen.error)
-    facts = TORCHES[chosen.series].facts
+    facts = chosen.pin.facts
     if facts["cxx11_abi"] and not flags["cxx11_abi"]:
-        return struct(flags = flags, error = "--cxx11_abi=false asks for the old C++ ABI, but %s has the C++11 ABI. Leave out that flag and --config=manylinux2014, or use --torch=source." % _describe(chosen.series))
-    changes = {"cxx11_abi": facts["cxx11_abi"], "torch": chosen.series}
+        return struct(flags = flags, error = "--cxx11_abi=false asks for the old C++ ABI, but %s has the C++11 ABI. Leave out that flag and --config=manylinux2014, or use --torch=source." % _describe(chosen.pin))
+    changes = {"cxx11_abi": facts["cxx11_abi"], "cxx_standard": facts.get("cxx_standard", "17"), "torch": chosen.name}
+
+    # One wheel serves every Python, so it must not depend on which is asked for.
+    if limited_api and platform == "linux_x86_64":
+        changes["python"] = limited_api
+
+    # Later torches bring another CUDA runtime.
+    if stable_abi and flags["cudart"] == "shared":
+        changes["cudart"] = "static"
     if flags["cuda"] != "cpu" and not any([flags[name] for name in _ARCH_FLAGS]):
         error = parse_archs(facts["archs"], flags["cuda"], CUDA).error
         if error:
-            return struct(flags = flags, error = "%s is built for %s. %s Or choose some with --cuda_archs." % (_describe(chosen.series), facts["archs"], error))
+            return struct(flags = flags, error = "%s is built for %s. %s Or choose some with --cuda_archs." % (_describe(chosen.pin), facts["archs"], error))
         changes["cuda_archs"] = facts["archs"]
     return struct(flags = flags | changes, error = None)
 
-_READ = ["cuda", "cxx11_abi", "torch"] + _ARCH_FLAGS
+_READ = ["cuda"] + _SET + _ARCH_FLAGS[1:]
 
-def _for_torch_impl(settings, _attributes):
-    result = settings_for_torch({name: settings[_flag(name)] for name in _READ})
+def _for_torch_impl(settings, attributes):
+    result = settings_for_torch({name: settings[flag(name)] for name in _READ}, attributes.platform, attributes.stable_abi, attributes.limited_api)
     if result.error:
         fail(result.error)
-    return {_flag(name): result.flags[name] for name in _SET}
+    return {flag(name): result.flags[name] for name in _SET}
 
 # With `--torch=source` it changes nothing, so the extension shares PyTorch's own objects.
 for_torch = transition(
     implementation = _for_torch_impl,
-    inputs = [_flag(name) for name in _READ],
-    outputs = [_flag(name) for name in _SET],
+    inputs = [flag(name) for name in _READ],
+    outputs = [flag(name) for name in _SET],
 )

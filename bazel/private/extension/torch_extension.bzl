@@ -1,55 +1,62 @@
 """A wheel of PyTorch extension modules."""
 
-load("//bazel/private/cc:batches.bzl", "BATCH_ATTRS", "warn_of_unknown_names")
-load("//bazel/private/cc:cpp_library.bzl", "cpp_library")
-load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
-load("//bazel/private/cc:sources.bzl", "SOURCE_EXTENSIONS")
-load("//bazel/private/cuda:cuda_library.bzl", "cuda_library")
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/flags:values.bzl", "PYTHONS")
+load("//bazel/platforms:table.bzl", "by_platform")
 load("//bazel/private/package:package_files.bzl", "package_files")
 load("//bazel/private/package:package_tree.bzl", "package_tree")
 load("//bazel/private/package:wheel.bzl", "wheel")
-load(":official.bzl", "for_torch")
+load(":extension_module.bzl", "check_names", "declare_module", "extension_module", "with_cuda")
+load(":official.bzl", "for_torch", "numbers")
 
-# What torch.utils.cpp_extension passes: c10::Half has its own operators.
-_NVCC_FLAGS = [
-    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-    "-D__CUDA_NO_HALF2_OPERATORS__",
-    "-D__CUDA_NO_HALF_CONVERSIONS__",
-    "-D__CUDA_NO_HALF_OPERATORS__",
-    "--expt-relaxed-constexpr",
-]
+visibility(["//bazel/...", "//tests/..."])
 
-def _with_cuda(values):
-    return select({Label("//bazel/flags:cuda_enabled"): values, "//conditions:default": []})
-
-def _part_impl(ctx):
-    is_kernel = ctx.attr.for_nvcc
-    left_out = SOURCE_EXTENSIONS + ["a", "o", "so"] if is_kernel else ["cu"]
-    return [DefaultInfo(files = depset([file for file in ctx.files.srcs if file.extension not in left_out]))]
-
-_part = rule(
-    doc = "The sources for one compiler, and all headers. Only a rule can see which files a label stands for.",
-    implementation = _part_impl,
-    attrs = {"for_nvcc": attr.bool(), "srcs": attr.label_list(allow_files = True)},
-)
-
-def _all_sources_impl(ctx):
-    warn_of_unknown_names(ctx)
-
-_all_sources = rule(
-    doc = "Checks `unbatched`, which serves all modules.",
-    implementation = _all_sources_impl,
-    attrs = {name: BATCH_ATTRS[name] for name in ("link_first", "shared_lists", "unbatched")} | {"srcs": attr.label_list(allow_files = True)},
+ExtensionInfo = provider(
+    doc = "What a `torch_extension` was built against.",
+    fields = {"stable_abi": "That argument.", "torch": "The value of `--torch`, other than `official`."},
 )
 
 def _built_for_torch_impl(ctx):
     target = ctx.attr.target[0]
-    return [DefaultInfo(files = target[DefaultInfo].files), target[OutputGroupInfo]]
+
+    # The wheel lies in a folder that is named after a hash of the flags. This is in bazel-bin.
+    built = target[DefaultInfo].files.to_list()[0]
+    shown = ctx.actions.declare_file("%s.dist/%s" % (ctx.label.name, built.basename))
+    ctx.actions.symlink(output = shown, target_file = built)
+    return [
+        DefaultInfo(files = depset([shown])),
+        ExtensionInfo(stable_abi = ctx.attr.stable_abi, torch = ctx.attr._torch[0][BuildSettingInfo].value),
+        target[OutputGroupInfo],
+    ]
 
 _built_for_torch = rule(
     implementation = _built_for_torch_impl,
-    attrs = {"sources": attr.label(cfg = for_torch), "target": attr.label(cfg = for_torch, mandatory = True)},
+    attrs = {
+        "limited_api": attr.string(),
+        "names": attr.label(cfg = for_torch),
+        "platform": attr.string(),
+        "stable_abi": attr.string(),
+        "target": attr.label(cfg = for_torch, mandatory = True),
+        "_torch": attr.label(cfg = for_torch, default = "//bazel/flags:torch"),
+    },
 )
+
+def _hexadecimal(number):
+    return ("0%x" % number)[-2:]
+
+def _abi_defines(name, stable_abi, limited_api):
+    defines = []
+    if stable_abi:
+        parts = stable_abi.split(".")
+        if len(parts) != 2 or not all([part.isdigit() for part in parts]) or numbers(stable_abi) < [2, 10]:
+            fail("`stable_abi` of %s is %r. Name the oldest torch to serve, \"2.10\" or later." % (name, stable_abi))
+        defines.append("TORCH_TARGET_VERSION=0x%s000000000000" % "".join([_hexadecimal(each) for each in numbers(stable_abi)]))
+    if limited_api:
+        usable = [version for version in PYTHONS if not version.endswith("t")]
+        if limited_api not in usable:
+            fail("`limited_api` of %s is %r. Name the oldest Python to serve, one of: %s." % (name, limited_api, ", ".join(usable)))
+        defines.append("Py_LIMITED_API=0x03%s0000" % _hexadecimal(numbers(limited_api)[1]))
+    return defines
 
 def torch_extension(
         name,
@@ -69,12 +76,17 @@ def torch_extension(
         memory_mb = 2000,
         tags = [],
         visibility = None,
+        archs = {},
+        linkopts = [],
+        data_files = {},
+        cuda_macro = "WITH_CUDA",
+        stable_abi = "",
+        limited_api = "",
         **kwargs):
     """Builds a wheel of extension modules against the torch that `--torch` chooses.
 
-    The C++ ABI, the pybind11 settings and the default architectures are that torch's, for `deps`
-    too. The wheel requires that torch, and holds none of it. With CUDA, `WITH_CUDA` is defined.
-    Without, the `.cu` files are left out.
+    The C++ standard and ABI, the pybind11 settings and the default architectures are that torch's, for `deps`
+    too. The wheel requires that torch, and holds none of it. Without CUDA, the `.cu` files are left out.
 
     ```starlark
     torch_extension(
@@ -88,7 +100,8 @@ def torch_extension(
     Args:
         name: The wheel's target.
         version: The wheel's version.
-        modules: From each module's name, such as `swish._C`, to its C++ and CUDA sources.
+        modules: From each module's name, such as `swish._C`, to its C++ and CUDA sources: a list, a
+            `select` or an `extension_module`.
         python_srcs: The wheel's other files.
         python_root: The folder that their paths in the wheel start from.
         hdrs: Headers of all modules.
@@ -103,55 +116,53 @@ def torch_extension(
         memory_mb: The peak memory of one compile.
         tags: The wheel's tags.
         visibility: The wheel's visibility.
-        **kwargs: Attributes of `package_tree`, such as `requires`, `license` and `python`.
+        archs: From a CUDA file, by the end of its path, to its `archs` as `cuda_library` takes them.
+        linkopts: Flags for each module's link.
+        data_files: From a file of this package to its path in the wheel.
+        cuda_macro: The macro that is defined in CUDA builds, or an empty string.
+        stable_abi: The oldest torch, such as `2.10`, for sources that use only its stable ABI. The
+            wheel then serves every later torch, and holds its own CUDA runtime.
+        limited_api: The oldest Python, such as `3.10`, for sources that use only its limited API.
+            The wheel then serves every later Python that is not free-threaded.
+        **kwargs: Attributes of `package_tree`, such as `metadata`, `requires` and `torch_requirement`.
             `distribution` defaults to the first module's top package.
     """
     if not modules or type(modules) != "dict":
-        fail("`modules` of %s is %r. Write it like {\"package._C\": [\"ops.cpp\", \"kernels.cu\"]}." % (name, modules))
+        fail("`modules` of %s is %r. Write it like {\"package._C\": [\"ops.cpp\", \"kernels.cu\"]}. A `select` goes in a value, or in `when` of extension_module." % (name, modules))
     manual = {"tags": ["manual"]}
+    shared = struct(
+        archs = archs,
+        batch_size = batch_size,
+        copts = copts,
+        defines = _abi_defines(name, stable_abi, limited_api) + defines + with_cuda([cuda_macro] if cuda_macro else []),
+        deps = deps + with_cuda(cuda_deps),
+        hdrs = hdrs,
+        includes = includes,
+        linkopts = linkopts,
+        memory_mb = memory_mb,
+        nvcc_copts = nvcc_copts,
+        unbatched = unbatched,
+    )
     extensions = {}
-    for module, srcs in modules.items():
-        stem = "%s.%s" % (name, module)
-        short = module.rpartition(".")[2]
-        common = manual | {
-            "batch_size": batch_size,
-            "deps": deps + [Label("//third_party/torch")] + _with_cuda(cuda_deps + [Label("//third_party/nvidia:cudart")]),
-            "hdrs": hdrs,
-            "local_defines": ["TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=" + short] + defines + _with_cuda(["WITH_CUDA"]),
-            "local_includes": includes,
-            "memory_mb": memory_mb,
-            "shared_lists": True,
-            "unbatched": unbatched,
-        }
-        _part(name = stem + ".cpp_sources", srcs = srcs, **manual)
-        _part(name = stem + ".cuda_sources", srcs = srcs, for_nvcc = True, **manual)
-        cpp_library(name = stem + ".cpp_objects", srcs = [stem + ".cpp_sources"], copts = copts, **common)
-        cuda_library(
-            name = stem + ".cuda_objects",
-            srcs = [stem + ".cuda_sources"],
-            copts = _NVCC_FLAGS + nvcc_copts,
-            # As with torch.utils.cpp_extension, a kernel's assert() stays.
-            host_copts = ["-UNDEBUG"] + copts,
-            **common
-        )
-        cpp_shared_library(
-            name = stem,
-            out = "%s.modules/%s.so" % (name, module.replace(".", "/")),
-            allow_undefined = True,
-            deps = [stem + ".cpp_objects"] + _with_cuda([stem + ".cuda_objects"]),
-            **manual
-        )
-        extensions[stem] = module
+    for module, value in modules.items():
+        own = value if type(value) == "struct" else extension_module(value)
+        target = "%s.%s" % (name, module)
+        declare_module(target, module, own, shared)
+        entry = {target: "./" + own.path if own.path else module}
+        extensions = extensions | (select({own.when: entry, "//conditions:default": {}}) if own.when else entry)
 
-    _all_sources(name = name + ".sources", srcs = {source: None for srcs in modules.values() for source in srcs}.keys(), unbatched = unbatched, **manual)
+    check_names(name + ".sources", ["%s.%s" % (name, module) for module in modules], archs, unbatched)
     root = modules.keys()[0].partition(".")[0]
     package_files(name = name + ".python", srcs = python_srcs, strip_prefix = python_root, **manual)
-    package_tree(**({"distribution": root} | kwargs | manual | {
+    package_files(name = name + ".data", srcs = data_files.keys(), renames = data_files, **manual)
+    defaults = {"distribution": root, "torch_requirement": "torch>=" + stable_abi if stable_abi else ""}
+    abi = {"limited_api": limited_api, "stable_abi": stable_abi}
+    package_tree(**(defaults | kwargs | manual | abi | {
         "extensions": extensions,
         "name": name + ".staged",
-        "python": [name + ".python"] + kwargs.get("python", []),
+        "python": [name + ".python", name + ".data"] + kwargs.get("python", []),
         "root": root,
         "version": version,
     }))
     wheel(name = name + ".packed", tree = name + ".staged", **manual)
-    _built_for_torch(name = name, sources = name + ".sources", target = name + ".packed", tags = tags, visibility = visibility)
+    _built_for_torch(name = name, names = name + ".sources", platform = by_platform(str), target = name + ".packed", tags = tags, visibility = visibility, **abi)

@@ -6,6 +6,8 @@ load(":pack.bzl", "PACK_ATTRS", "PACK_TOOLCHAINS", "full_version", "pack")
 load(":platforms.bzl", "platform_of")
 load(":providers.bzl", "PackageTreeInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _paths(files):
     return [file.path for file in files]
 

@@ -2,6 +2,8 @@
 
 load(":providers.bzl", "PackagePartInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _cmake_package_impl(ctx):
     options = ["archs_variable", "cxx_standard", "defines", "include_dirs", "package"]
     return [PackagePartInfo(

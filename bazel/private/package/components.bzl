@@ -2,9 +2,11 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_torch_pins//:pins.bzl", "PINS")
-load("//bazel/private:paths.bzl", "path_in_repository")
-load("//bazel/private:providers.bzl", "ComponentInfo", "CudaCodeInfo")
+load("//bazel/base:paths.bzl", "path_in_repository")
+load("//bazel/base:providers.bzl", "ComponentInfo", "CudaCodeInfo")
 load("//bazel/private/repos:locks.bzl", "repository_name")
+
+visibility(["//bazel/...", "//tests/..."])
 
 LinkedFromInfo = provider(
     doc = "What a target and its dependencies are made of.",

@@ -4,10 +4,12 @@ load(":names.bzl", "conda_build_string")
 load(":pack.bzl", "INTERPRETER_ATTRS", "PACK_ATTRS", "PACK_TOOLCHAINS", "pack")
 load(":providers.bzl", "PackageTreeInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _conda_package_impl(ctx):
     tree = ctx.attr.tree[PackageTreeInfo]
     name = (ctx.attr.package_name or tree.metadata["distribution"]).lower()
-    build = conda_build_string(tree.variant, ctx.attr.build_number)
+    build = conda_build_string(tree.variant, ctx.attr.build_number, tree.local_word)
     return pack(
         ctx,
         "conda",

@@ -1,19 +1,21 @@
 """What the three package formats share: the action that stages, packs and audits."""
 
 load("@rules_torch_pins//:pins.bzl", "PINS", "pinned")
-load("//bazel/private:paths.bzl", "join")
+load("//bazel/base:paths.bzl", "join")
+load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/private:resources.bzl", "memory")
-load("//bazel/private/python:program.bzl", "run_python")
 load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
 load(":components.bzl", "LinkedFromInfo", "bundle_of", "components_of", "describe_component", "downloads")
 load(":platforms.bzl", "platform_of")
 load(":providers.bzl", "PackageTreeInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 PACK_ATTRS = {
     "max_size_mb": attr.int(doc = "If given, the audit refuses a larger file."),
     "tree": attr.label(doc = "The `package_tree` to write.", providers = [PackageTreeInfo], mandatory = True),
     "waive": attr.string_dict(doc = "From a check of the audit to the reason that its errors count as warnings."),
-    "_packer": attr.label(default = "//tools/rules_torch/package", cfg = "exec"),
+    "_packer": attr.label(default = "//tools/rules_torch/actions:package", cfg = "exec"),
     "_patchelf": attr.label(default = pinned("patchelf", "bin/patchelf"), allow_single_file = True),
     "_patchelf_files": attr.label(default = pinned("patchelf", "files")),
 }
@@ -31,7 +33,7 @@ _VARIANT_FIELDS = ["arch_codes", "archs", "cuda", "cuda_version", "cxx11_abi", "
 
 def full_version(tree):
     """Returns a PackageTreeInfo's version with its local part, such as `2.6.0+cu121`."""
-    return "{public_version}+{local_version}".format(**tree.metadata)
+    return "{public_version}+{local_version}".format(**tree.metadata).removesuffix("+")
 
 def _toolchain(gcc, variant, format):
     bundles = [bundle_of(file.owner) for file in gcc.link_files.to_list()]

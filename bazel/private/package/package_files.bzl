@@ -1,7 +1,9 @@
 """Files of a package, and where they go."""
 
-load("//bazel/private:paths.bzl", "path_in_repository")
+load("//bazel/base:paths.bzl", "path_in_repository")
 load(":providers.bzl", "PackagePartInfo")
+
+visibility(["//bazel/...", "//tests/..."])
 
 def _path_in_package(file):
     package = file.owner.package

@@ -2,6 +2,8 @@
 
 load(":providers.bzl", "PackagePartInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _package_template_impl(ctx):
     return [PackagePartInfo(
         data = {"label": str(ctx.label), "path": ctx.attr.path, "source": ctx.file.template.path, "values": ctx.attr.values},

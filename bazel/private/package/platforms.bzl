@@ -1,5 +1,7 @@
 """What each package format calls a platform, and where it puts things there."""
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _linux(machine, conda_subdir, archive_suffix):
     return {
         "archive_suffix": archive_suffix,

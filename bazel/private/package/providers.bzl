@@ -1,7 +1,9 @@
 """The providers that pass between the packaging rules.
 
-Their data goes to tools/rules_torch/package as JSON, and description.py there gives its fields.
+Their data goes to tools/rules_torch/actions/package as JSON, and description.py there gives its fields.
 """
+
+visibility(["//bazel/...", "//tests/..."])
 
 PackagePartInfo = provider(
     doc = "Files for a `package_tree`.",
@@ -17,6 +19,7 @@ PackageTreeInfo = provider(
     fields = {
         "libraries": "The targets in `libraries`.",
         "linked": "A struct(section, target, file, path) for each library, extension and program.",
+        "local_word": "That attribute.",
         "metadata": "A dict of the project's metadata.",
         "metadata_files": "The files that the metadata names.",
         "parts": "A struct(section, part) for each PackagePartInfo.",

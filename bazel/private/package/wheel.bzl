@@ -5,10 +5,13 @@ load(":pack.bzl", "INTERPRETER_ATTRS", "PACK_ATTRS", "PACK_TOOLCHAINS", "full_ve
 load(":platforms.bzl", "platform_of")
 load(":providers.bzl", "PackageTreeInfo")
 
+visibility(["//bazel/...", "//tests/..."])
+
 def _wheel_impl(ctx):
     tree = ctx.attr.tree[PackageTreeInfo]
-    python = "cp" + tree.variant.python.replace(".", "")
-    words = [wheel_name(tree.metadata["distribution"]), full_version(tree), python, python, platform_of(tree.variant).tag]
+    abi = "cp" + (tree.metadata["limited_api"] or tree.variant.python).replace(".", "")
+    tags = [abi.removesuffix("t"), "abi3" if tree.metadata["limited_api"] else abi]
+    words = [wheel_name(tree.metadata["distribution"]), full_version(tree)] + tags + [platform_of(tree.variant).tag]
     return pack(ctx, "wheel", "-".join(words) + ".whl")
 
 wheel = rule(

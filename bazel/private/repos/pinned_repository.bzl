@@ -1,9 +1,11 @@
 """A repository of links into the machine's store, where each bundle is unpacked once."""
 
-load(":locks.bzl", "REPOSITORY_PREFIX", "pin_of", "read_lock", "repository_name", "rules_torch_root")
+load(":locks.bzl", "HEADERS", "REPOSITORY_PREFIX", "has_headers_apart", "pin_of", "read_lock", "repository_name", "rules_torch_root")
 load(":static_cudnn.bzl", "STATIC_CUDNN", "static_cudnn")
 
 _FETCH_TIMEOUT_SECONDS = 6 * 3600
+
+_RESULT = ".fetched.json"
 
 def _host_python(ctx):
     python = ctx.os.environ.get("RULES_TORCH_HOST_PYTHON") or ctx.which("python3")
@@ -12,8 +14,8 @@ def _host_python(ctx):
     return python
 
 def _fetch(ctx, lock, command, options = []):
-    """Runs a command of the fetcher, and returns the paths that it prints."""
-    fetcher = rules_torch_root(ctx).get_child("tools", "rules_torch", "fetch")
+    """Runs a command of the fetcher, and returns its result."""
+    fetcher = rules_torch_root(ctx).get_child("tools", "rules_torch", "pins", "fetch")
 
     # These change the tree without changing the lock.
     ctx.getenv("RULES_TORCH_HOME")
@@ -23,20 +25,22 @@ def _fetch(ctx, lock, command, options = []):
     lock_file = ctx.attr.bundle + ".json"
     ctx.file(lock_file, json.encode(lock), executable = False)
     ctx.report_progress("Fetching %s %s" % (ctx.attr.bundle, lock.get("version", "")))
+
+    # Not quiet, so that its progress and warnings are shown.
     result = ctx.execute(
-        [_host_python(ctx), fetcher.get_child("__main__.py"), command, lock_file] + options,
+        [_host_python(ctx), fetcher.get_child("__main__.py"), "--result=" + _RESULT, command, lock_file] + options,
+        quiet = False,
         timeout = _FETCH_TIMEOUT_SECONDS,
     )
     ctx.delete(lock_file)
     if result.return_code:
         fail("Could not fetch %s:\n%s" % (ctx.attr.bundle, result.stderr))
-    for line in result.stderr.splitlines():
-        if line.startswith("Not applied: "):
-            print("WARNING: " + line)  # buildifier: disable=print
-    return [ctx.path(line) for line in result.stdout.splitlines()]
+    fetched = json.decode(ctx.read(_RESULT, watch = "no"))
+    ctx.delete(_RESULT)
+    return fetched
 
 def _link_pinned(ctx, lock):
-    tree = _fetch(ctx, lock, "tree")[0]
+    tree = ctx.path(_fetch(ctx, lock, "tree")["paths"][0])
 
     # A store that was emptied is filled again.
     ctx.watch(tree)
@@ -54,7 +58,10 @@ def _patches(ctx, variable):
     return folder
 
 def _link(ctx, lock):
-    """Fills the repository from the store, or for a source bundle as the user's settings say."""
+    """Fills the repository from the store, or for a source bundle as the user's settings say.
+
+    Returns a word for the version of what is built from changed files, or an empty string.
+    """
     name = repository_name(ctx.attr.bundle).removeprefix(REPOSITORY_PREFIX).upper()
     source = ctx.getenv("RULES_TORCH_SOURCE_" + name) if lock.get("kind") == "source" else None
     patches = _patches(ctx, "RULES_TORCH_PATCHES_" + name) if lock.get("kind") == "source" else None
@@ -62,14 +69,16 @@ def _link(ctx, lock):
         fail("Both RULES_TORCH_SOURCE_%s and RULES_TORCH_PATCHES_%s are set. Apply the patches to your tree, and unset the second." % (name, name))
     if not source and not patches:
         _link_pinned(ctx, lock)
-        return
+        return ""
     options = ["--source=" + source] if source else ["--patches=%s" % patches]
 
     # These folders are laid out entry by entry, so a new entry means doing it again.
-    for folder in _fetch(ctx, lock, "lay-out", options):
-        folder.readdir(watch = "yes")
+    fetched = _fetch(ctx, lock, "lay-out", options)
+    for folder in fetched["paths"]:
+        ctx.path(folder).readdir(watch = "yes")
     if source:
         ctx.watch(ctx.path(source).get_child("version.txt"))
+    return fetched["changes"]
 
 def _overlay(ctx, overlay):
     if not overlay:
@@ -85,12 +94,12 @@ def _pinned_repository_impl(ctx):
     lock = read_lock(ctx, ctx.attr.lock_file) if ctx.attr.lock_file else json.decode(ctx.attr.lock)
     keeps_own_build_files = lock.get("overlay") == "own"
     overlay = None if keeps_own_build_files else ctx.path(_overlay(ctx, lock.get("overlay")))
-    _link(ctx, lock)
+    changes = _link(ctx, lock)
     if overlay:
         ctx.symlink(overlay, "BUILD.bazel")
         ctx.file(
             "pin.bzl",
-            '"""What the lock says of this repository."""\n\nPIN = struct(**%r)\n' % pin_of(ctx.attr.bundle, lock),
+            '"""What the lock says of this repository."""\n\nPIN = struct(**%r)\n\nCHANGES = %r\n' % (pin_of(ctx.attr.bundle, lock), changes),
             executable = False,
         )
 
@@ -112,4 +121,8 @@ def pinned_repositories(locks):
     """
     for bundle, lock in locks.items():
         pinned_repository(name = repository_name(bundle), bundle = bundle, lock = json.encode(lock))
+        if has_headers_apart(lock):
+            # An extension compiles against these, and links none of their gigabytes.
+            headers = lock | {"include": ["**/include/**"], "overlay": "third_party/nvidia/headers"}
+            pinned_repository(name = repository_name(bundle + HEADERS), bundle = bundle, lock = json.encode(headers))
     static_cudnn(name = repository_name(STATIC_CUDNN))

@@ -10,5 +10,5 @@ def rules_torch_setup():
     native.register_toolchains(
         "@rules_torch//toolchains/cuda:all",
         "@rules_torch//toolchains/gcc:all",
-        "@rules_torch//toolchains/python:all",
+        "@rules_torch_pins//:all",
     )

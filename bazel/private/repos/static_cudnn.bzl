@@ -2,6 +2,8 @@
 
 load(":locks.bzl", "pin_of", "rules_torch_root")
 
+visibility(["//bazel/...", "//tests/..."])
+
 STATIC_CUDNN = "cudnn-static"
 
 _ARCHIVE = "RULES_TORCH_CUDNN_ARCHIVE"

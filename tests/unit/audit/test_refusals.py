@@ -9,9 +9,9 @@ import tarfile
 import pytest
 import zstandard
 
-from rules_torch.audit import __main__ as command
 from rules_torch.audit import report
-from rules_torch.audit.container import Refusal
+from rules_torch.commands import audit as command
+from rules_torch.formats.container import Refusal
 from support.packages import library, wheel, zip_file
 
 

@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
-from rules_torch.fetch import prepare
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import prepare
 from support import ROOT, archives
 
 FILES = {"noise": random.Random(0).randbytes(20_000).hex(), "zeros": "0" * 200_000}
@@ -24,7 +24,7 @@ def lock_file(write_lock, publish):
 
 
 def start(lock_file, *options, **kwargs):
-    command = [sys.executable, *options, ROOT / "tools/rules_torch/fetch/__main__.py", "tree"]
+    command = [sys.executable, *options, ROOT / "tools/rules_torch/pins/fetch/__main__.py", "tree"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([*command, lock_file], cwd="/", **pipes, **kwargs)
 
@@ -134,7 +134,7 @@ def test_warm_call_loads_no_network_code(lock_file, server):
     tree = fetch.tree(lock.read(lock_file))
     output, imports = start(lock_file, "-X", "importtime").communicate()
     assert output == f"{tree}\n"
-    assert "rules_torch.lock" in imports
+    assert "rules_torch.pins.lock" in imports
     assert not any(module in imports for module in ("rattler", "urllib.request", "tarfile"))
     assert len(server.requests) == 1
 

@@ -1,7 +1,7 @@
 import pytest
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
+from rules_torch.pins import fetch, lock
 
 PACKAGE = {"name": "a", "version": "1", "file": "a.whl", "sha256": "0" * 64, "size": 1}
 

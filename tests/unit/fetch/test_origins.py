@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
-from rules_torch.fetch import debian, source
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import debian, source
 from support import archives
 
 KEPT = {"LICENSE": "free", "src/a.c": "#!a"}

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from rules_torch import lock
 from rules_torch.errors import Error
-from rules_torch.fetch import local, patches, seal
+from rules_torch.formats import patches
+from rules_torch.pins import lock
+from rules_torch.pins.fetch import local, seal
 
 BEFORE = "one\ntwo\n\nthree\n"
 AFTER = b"one\n2\n\nthree\n"

@@ -7,9 +7,9 @@ import os
 import pytest
 import rattler  # noqa: F401 - once loaded, it is used in place of the locked copy.
 
-from rules_torch import fetch, lock
 from rules_torch.errors import Error
-from rules_torch.fetch import archive, files, prepare, pypi
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import archive, files, prepare, pypi
 from support import archives
 from support.archives import Link
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from rules_torch.package import dynamic, strip
+from rules_torch.actions.package import dynamic, strip
 from support.packages import binutil, library
 
 DEBUG = '.section .debug_info\n.fill 1000\n.section .comment\n.string "kept"\n.text\nlocal: ret'

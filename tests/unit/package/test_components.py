@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
-from rules_torch.audit import container
+from rules_torch.actions.package.description import Component, Linked
 from rules_torch.audit.claims import Claims
 from rules_torch.audit.package import Package
 from rules_torch.errors import Error
-from rules_torch.package.description import Component, Linked
+from rules_torch.formats import container
 from support.packages import build, description, library
 
 SITE = "lib/python3.12/site-packages"

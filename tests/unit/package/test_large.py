@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from rules_torch.package.description import Files, Linked
+from rules_torch.actions.package.description import Files, Linked
 from support import ROOT, packages
 
 PACK = """

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from rules_torch import invoke
+from rules_torch.commands.release import __main__ as command
+from rules_torch.commands.release import folder, plan
 from rules_torch.errors import Error
-from rules_torch.release import __main__ as command
-from rules_torch.release import folder, plan
+from rules_torch.launcher import invoke
 from support import ROOT
 from support.packages import build, description, wheel
 

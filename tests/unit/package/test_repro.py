@@ -1,7 +1,7 @@
 """Finding where two builds start to differ."""
 
-from rules_torch.report.execution_log import FileSet, Spawn
-from rules_torch.repro.compare import differences
+from rules_torch.commands.report.execution_log import FileSet, Spawn
+from rules_torch.commands.repro.compare import differences
 
 
 def chain(source="1", header="1", program="1", flag="-O2"):

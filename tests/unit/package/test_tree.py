@@ -9,10 +9,10 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
+from rules_torch.actions.package import entries, templates, zipwriter
+from rules_torch.actions.package.description import Component, Files, Pin
+from rules_torch.actions.package.entries import Entry
 from rules_torch.errors import Error
-from rules_torch.package import entries, templates, zipwriter
-from rules_torch.package.description import Component, Files, Pin
-from rules_torch.package.entries import Entry
 from support.packages import build, description
 
 

@@ -5,8 +5,8 @@ import io
 import random
 import zipfile
 
-from rules_torch.package import zipwriter
-from rules_torch.package.entries import Entry
+from rules_torch.actions.package import zipwriter
+from rules_torch.actions.package.entries import Entry
 
 
 def entries():

@@ -1,1 +1,1 @@
-"""Small programs that build actions run."""
+"""What runs inside Bazel actions, and so is part of cache keys. See BUILD.bazel."""

@@ -23,6 +23,8 @@ class Claims:
     provided: tuple[str, ...] = ()
     # "SONAME REQUIREMENT": a library, and the name of the requirement that brings it.
     required: tuple[str, ...] = ()
+    # The oldest torch, if the package uses only the stable ABI.
+    stable_abi: tuple[str, ...] = ()
     # Regular expressions of symbols that must not be exported.
     static_symbols: tuple[str, ...] = ()
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from rules_torch.audit import libraries, policy
-from rules_torch.audit.binary import Binary
 from rules_torch.audit.package import Finding, Package, some
+from rules_torch.formats.binary import Binary
 
 _ORIGIN = re.compile(r"\$(ORIGIN|\{ORIGIN\})(?=/|$)")
 

@@ -15,10 +15,11 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from rules_torch.audit import container, libraries
-from rules_torch.audit.binary import Binary
+from rules_torch.audit import libraries
 from rules_torch.audit.claims import Claims
-from rules_torch.audit.member import Member
+from rules_torch.formats import container
+from rules_torch.formats.binary import Binary
+from rules_torch.formats.member import Member
 
 _CONDA_SYSTEMS = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rules_torch.audit import container, contents, loading, records, release, symbols
+from rules_torch.audit import contents, loading, records, release, stable, symbols
 from rules_torch.audit.claims import Claims
 from rules_torch.audit.package import Finding, Package
 from rules_torch.errors import Error
+from rules_torch.formats import container
 
 _CHECKS: dict[str, Callable[[Package], Iterator[Finding]]] = {
     "record": records.record,
@@ -23,6 +24,8 @@ _CHECKS: dict[str, Callable[[Package], Iterator[Finding]]] = {
     "static-symbols": loading.static_symbols,
     "build-paths": contents.build_paths,
     "architectures": contents.architectures,
+    "abi3": stable.abi3,
+    "stable-abi": stable.torch_abi,
 }
 CHECKS = (*_CHECKS, "undefined", "size", "release")
 _ROWS_PER_CHECK = 5

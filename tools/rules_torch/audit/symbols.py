@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rules_torch.audit import elf, libraries, policy
-from rules_torch.audit.binary import Binary
+from rules_torch.audit import libraries, policy
 from rules_torch.audit.package import Finding, Package, some
+from rules_torch.formats import elf
+from rules_torch.formats.binary import Binary
 
 _PYTHON = re.compile(r"_?Py")
 

@@ -1,0 +1,149 @@
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+import pytest
+
+from dev import checks
+from rules_torch import cli as command
+from rules_torch.errors import Error
+from rules_torch.launcher import bazel, bzlmod, disk_cache, recovery, sandbox
+from rules_torch.pins import lock
+from support import ROOT
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """A disk cache of four files of 1,000 bytes, of which 0 is the oldest."""
+    monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
+    folder = disk_cache.path() / "cas" / "ab"
+    folder.mkdir(parents=True)
+    for age in range(4):
+        (folder / str(age)).write_bytes(bytes(1000))
+        os.utime(folder / str(age), (age, age))
+    return folder
+
+
+def test_trim_drops_the_least_recently_used(cache, monkeypatch):
+    monkeypatch.setenv("RULES_TORCH_CACHE_GB", "2.5e-6")
+    (cache / "0").touch()
+    disk_cache.trim_if_due()
+    assert sorted(os.listdir(cache)) == ["0", "3"]
+
+
+def test_trim_is_rare_unless_the_limit_changes(cache, monkeypatch):
+    monkeypatch.setenv("RULES_TORCH_CACHE_GB", "4.5e-6")
+    disk_cache.trim_if_due()
+    (cache / "4").write_bytes(bytes(1000))
+    disk_cache.trim_if_due()
+    assert len(os.listdir(cache)) == 5
+    os.utime(disk_cache.path().with_suffix(".trimmed"), (0, 0))
+    disk_cache.trim_if_due()
+    assert len(os.listdir(cache)) == 4
+    monkeypatch.setenv("RULES_TORCH_CACHE_GB", "1.5e-6")
+    disk_cache.trim_if_due()
+    assert os.listdir(cache) == ["4"]
+
+
+@pytest.mark.parametrize("setting", ["30G", "0", "-1", "nan", "inf"])
+def test_bad_cache_limit(monkeypatch, setting):
+    monkeypatch.setenv("RULES_TORCH_CACHE_GB", setting)
+    with pytest.raises(Error, match=f"RULES_TORCH_CACHE_GB is '{setting}'"):
+        disk_cache.limit()
+
+
+def test_install_base_is_dated_ahead_again(tmp_path):
+    base = tmp_path / "share/bazel/install/hash"
+    (base / "tools").mkdir(parents=True)
+    files = [base / "A-server.jar", base / "tools/BUILD"]
+    for file in files:
+        file.touch()
+    assert bazel.install_base(tmp_path) == base
+    assert all(file.stat().st_mtime > time.time() + 9 * 366 * 86400 for file in files)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("build --config=bzlmod //a", True),
+        ("build --config bzlmod", True),
+        ("run //a -- --config=bzlmod", False),
+        ("build bzlmod", False),
+    ],
+)
+def test_bzlmod_is_seen_on_the_command_line(line, expected):
+    assert bzlmod.is_requested(line.split()) is expected
+
+
+@pytest.mark.parametrize(("status", "runs"), [(0, 1), (1, 1), (39, 2)])
+def test_only_a_lost_input_is_built_again(tmp_path, status, runs):
+    script = f'echo "$@" >>{tmp_path}/runs; exit {status}'
+    assert recovery.run(["/bin/sh", "-c", script, "sh", "build", "--", "-//a"]) == status
+    lines = ["build -- -//a", "build --remote_download_outputs=all -- -//a"]
+    assert (tmp_path / "runs").read_text().splitlines() == lines[:runs]
+    assert recovery.applies(["--batch", "build"])
+    assert not recovery.applies(["run", "build"])
+
+
+def test_signal_to_the_wrapper_reaches_bazel():
+    code = "import sys, rules_torch.launcher.recovery as r; sys.exit(r.run(sys.argv[1:]))"
+    line = [sys.executable, "-c", code, "/bin/sh", "-c", "echo; exec sleep 600"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.wait(60) == 128 + signal.SIGTERM
+
+
+def test_bazelversion_is_the_locked_one():
+    assert (ROOT / ".bazelversion").read_text().strip() == lock.named("bazel").version
+
+
+def test_command_runs_from_any_folder_whatever_the_environment(tmp_path):
+    (tmp_path / "argparse.py").write_text("raise SystemExit('imported from the working folder')")
+    line = [ROOT / "tools/command", "report", "missing.log"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert f"cannot read the execution log {tmp_path}/missing.log" in result.stderr
+
+
+def test_unknown_command_lists_the_known(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["command", "clutser"])
+    with pytest.raises(Error, match=r"no command 'clutser'.*cluster"):
+        command.main()
+
+
+@pytest.mark.parametrize(
+    ("line", "steps"),
+    [
+        ("", list(checks.STEPS)),
+        ("mypy --full ruff", ["mypy", "ruff"]),
+        ("--fix", ["ruff", "buildifier"]),
+        ("--full -- -k name", ["pytest"]),
+    ],
+)
+def test_steps_are_selected(line, steps):
+    assert checks.parse(line.split())[0] == steps
+
+
+def test_failing_step_fails_the_run_but_not_the_later_steps(tmp_path, monkeypatch, capsys):
+    steps = {"bad": lambda _: [["false"], ["true"]], "good": lambda _: [["touch", "ran"]]}
+    monkeypatch.setattr(checks, "STEPS", steps)
+    assert checks.run(*checks.parse([]), tmp_path) == 1
+    assert (tmp_path / "ran").exists()
+    assert "bad         FAILED" in capsys.readouterr().out
+    assert checks.run(*checks.parse(["good"]), tmp_path) == 0
+
+
+def test_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as top:
+        for name in ("a", "b", "trees"):
+            os.mkdir(f"{top}/{name}")
+        monkeypatch.setenv("RULES_TORCH_HOME", top)
+        environ = {"RULES_TORCH_SOURCE_A": f"{top}/a", "RULES_TORCH_SOURCE_C": "/usr"}
+        flags = ["--repo_env", f"RULES_TORCH_SOURCE_B={top}/b"]
+        mounts = [f"--sandbox_add_mount_pair={top}/{name}" for name in ("a", "b", "trees")]
+        arguments = sandbox.with_mounts(["--batch", "run", *flags], environ)
+        assert arguments == ["--batch", "run", *mounts, *flags]
+        assert sandbox.with_mounts(["query", "test"], environ) == ["query", "test"]

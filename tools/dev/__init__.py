@@ -1,0 +1,1 @@
+"""Programs for this repository alone: its checks, reference pages and benchmark."""

@@ -1,0 +1,82 @@
+"""Writes a workload as a CMake project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from dev.bench.workload import Target, Workload
+
+# PyTorch's files set these for themselves alone.
+_BETWEEN_FILES = "#undef TORCH_ASSERT_NO_OPERATORS\n#undef TORCH_ASSERT_ONLY_METHOD_OPERATORS"
+
+# Turns a path from Bazel's execution root into the peer's. None stands for a missing folder.
+Locate = Callable[[str], str | None]
+
+
+def _call(command: str, *arguments: str | None) -> str:
+    words = [word for word in arguments if word is not None]
+    escaped = [word.replace("\\", "\\\\").replace('"', '\\"') for word in words]
+    quoted = " ".join(f'"{word}"' for word in escaped)
+    return f"{command}({quoted})"
+
+
+def _generator(arguments: list[str], locate: Locate) -> Iterator[str]:
+    name, source, out, *outputs = arguments
+    folder = locate(out.removeprefix("--out="))
+    options = [f"--source={locate(source.removeprefix('--source='))}", f"--out={folder}"]
+    files = [f"{folder}/{output}" for output in outputs]
+    command = [
+        "${GENERATOR_PYTHON}",
+        "-m",
+        "rules_torch.actions.pytorch.codegen",
+        name,
+        *options,
+        *outputs,
+    ]
+    yield _call("add_custom_command", "OUTPUT", *files, "COMMAND", *command, "VERBATIM")
+    yield _call("add_custom_target", f"generate_{name}", "DEPENDS", *files)
+
+
+def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[str]:
+    name, flags = target.name, target.flags
+    if target.nvcc_flags:
+        host = [f"-Xcompiler={flag}" for flag in flags if not flag.startswith("-std=")]
+        flags = [*target.nvcc_flags, *host]
+    yield _call("add_library", name, "OBJECT", *map(locate, target.sources))
+    yield _call("target_compile_options", name, "PRIVATE", *flags)
+    yield _call("target_compile_definitions", name, "PRIVATE", *target.defines)
+    yield _call("target_include_directories", name, "PRIVATE", *map(locate, target.includes))
+    yield _call("add_dependencies", name, *generators)
+    between = ["UNITY_BUILD_CODE_AFTER_INCLUDE", _BETWEEN_FILES]
+    yield _call("set_target_properties", name, "PROPERTIES", *between)
+    for source in target.alone:
+        skip = ["PROPERTIES", "SKIP_UNITY_BUILD_INCLUSION", "ON"]
+        yield _call("set_source_files_properties", locate(source), *skip)
+
+
+def top(has_cuda: bool) -> str:
+    """The top CMakeLists.txt. Objects are a folder down, where `cmake --fresh` leaves them."""
+    lines = ["cmake_minimum_required(VERSION 4.0)", "project(slice CXX)"]
+    lines += ["enable_language(CUDA)"] if has_cuda else []
+    return "\n".join([*lines, "add_subdirectory(slice)", ""])
+
+
+def targets(workload: Workload, locate: Locate) -> str:
+    """slice/CMakeLists.txt."""
+    lines = [line for each in workload.generators for line in _generator(each, locate)]
+    generators = [f"generate_{each[0]}" for each in workload.generators]
+    for target in workload.targets:
+        # ATen includes nothing that the autograd generator writes, so it need not wait for it.
+        needed = [
+            g
+            for g in generators
+            if any(g.replace("generate_", "/codegen/") in i for i in target.includes)
+        ]
+        lines += _objects(target, needed, locate)
+    for library in sorted({target.library for target in workload.targets}):
+        parts = [f"$<TARGET_OBJECTS:{t.name}>" for t in workload.targets if t.library == library]
+        lines.append(_call("add_library", library, "SHARED", *parts))
+        lines.append(
+            _call("set_target_properties", library, "PROPERTIES", "LINKER_LANGUAGE", "CXX")
+        )
+    return "\n".join([*lines, ""])

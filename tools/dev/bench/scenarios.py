@@ -1,0 +1,81 @@
+"""The builds that each contender goes through, and the scenarios that they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from dev.bench.measure import Cost, total
+from dev.bench.workload import Variant
+
+FIRST = Variant()
+MORE_ARCHS = replace(FIRST, archs=("8.0", "8.6", "9.0"))
+SECOND_PYTHON = replace(FIRST, python="3.11")
+# In this order, each build differs from the last in one way.
+REST_OF_MATRIX = [
+    replace(FIRST, cuda=cuda, python=python)
+    for cuda, python in [("cu124", "3.11"), ("cu124", "3.12"), ("cpu", "3.12"), ("cpu", "3.11")]
+]
+VARIANTS = [FIRST, MORE_ARCHS, SECOND_PYTHON, *REST_OF_MATRIX]
+
+# Our wall time over the best peer's.
+GOALS = {
+    "cold": 0.6,
+    "add-arch": 0.25,
+    "add-python": 0.5,
+    "matrix": 0.4,
+    "fresh-clone": 0.5,
+    "edit": 1.0,
+}
+
+_EDITS = 3
+
+
+class Contender(Protocol):
+    name: str
+
+    def clone(self, name: str) -> Path: ...
+
+    def build(self, variant: Variant, edited: str = "") -> Cost: ...
+
+    def close(self) -> None: ...
+
+
+def _append(path: Path, text: str) -> None:
+    content = path.read_text(encoding="utf-8")
+    path.unlink()  # It may be a hard link into the store.
+    path.write_text(content + text, encoding="utf-8")
+
+
+def run(contender: Contender, edited: str, wanted: Set[str]) -> Iterator[tuple[str, Cost]]:
+    """Yield the costs of the scenarios in `wanted`, and of those that they start from.
+
+    `edited` is a source file's path in PyTorch's tree.
+    """
+    source = contender.clone("first")
+    matrix = [contender.build(FIRST)]
+    yield "cold", matrix[0]
+    if wanted & {"add-python", "matrix"}:
+        matrix.append(contender.build(SECOND_PYTHON))
+        yield "add-python", matrix[1]
+    if "matrix" in wanted:
+        matrix += [contender.build(variant) for variant in REST_OF_MATRIX]
+        yield "matrix", total(matrix)
+
+    # The rest start from a tree whose last build was the first variant.
+    if "fresh-clone" in wanted:
+        source = contender.clone("second")
+        yield "fresh-clone", contender.build(FIRST)
+    elif len(matrix) > 1 and wanted & {"first-edit", "edit", "add-arch"}:
+        contender.build(FIRST)
+    edits: list[Cost] = []
+    if wanted & {"first-edit", "edit"}:
+        for number in range(1 + _EDITS):
+            _append(source / edited, f"int edit_{number}() {{ return {number}; }}\n")
+            edits.append(contender.build(FIRST, edited))
+        yield "first-edit", edits[0]
+        yield "edit", sorted(edits[1:], key=lambda cost: cost.wall_seconds)[_EDITS // 2]
+    if "add-arch" in wanted:
+        yield "add-arch", contender.build(MORE_ARCHS, edited if edits else "")

@@ -1,0 +1,1 @@
+"""Programs that compile and link C and C++."""

@@ -1,1 +1,0 @@
-"""Gives another workspace the flags and configs of rules_torch."""

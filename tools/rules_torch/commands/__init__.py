@@ -1,0 +1,1 @@
+"""What a person runs. `rules_torch.cli` has the table of names."""

@@ -1,0 +1,68 @@
+"""This machine's GPUs. No build asks: only the doctor does."""
+
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rules_torch.commands.doctor.findings import Finding
+
+# The oldest driver for each major version of CUDA.
+_DRIVERS = {"12": 525, "13": 580}
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    architecture: str
+    driver: str
+
+
+def parse(table: str) -> list[Gpu]:
+    """Read the rows that nvidia-smi prints."""
+    rows = (line.rsplit(",", 2) for line in table.splitlines())
+    return [Gpu(*(cell.strip() for cell in row)) for row in rows if len(row) == 3]
+
+
+def _number(architecture: str) -> tuple[int, int]:
+    major, _, minor = architecture.rstrip("af").partition(".")
+    return int(major), int(minor)
+
+
+def flags(gpus: Sequence[Gpu], archs_of: Mapping[str, Sequence[str]], chosen: str) -> Finding:
+    """Say which flags build for these GPUs. `archs_of` gives each CUDA config's architectures."""
+    wanted = sorted({gpu.architecture for gpu in gpus}, key=_number)
+    configs = [config for config, archs in archs_of.items() if set(wanted) <= set(archs)]
+    if not configs:
+        listed = " and ".join(wanted)
+        return Finding("flags", f"no pinned CUDA builds for {listed}", "Add one with //tools:bump.")
+    config = chosen if chosen in configs else configs[0]
+    return Finding("flags", f'--config={config} --cuda_archs="{";".join(wanted)}"')
+
+
+def driver(version: str, cuda_version: str | None) -> Finding:
+    """Check that the driver runs the chosen CUDA."""
+    oldest = _DRIVERS.get((cuda_version or "").partition(".")[0], 0)
+    if int(version.partition(".")[0]) >= oldest:
+        return Finding("driver", version)
+    fix = f"CUDA {cuda_version} needs driver {oldest}. Upgrade it, or choose an older CUDA."
+    return Finding("driver", version, fix)
+
+
+def check(
+    archs_of: Mapping[str, Sequence[str]], chosen: str, cuda_version: str | None
+) -> list[Finding]:
+    """Describe the GPUs, the driver and the flags for them."""
+    if not shutil.which("nvidia-smi"):
+        return [Finding("GPU", "none (no nvidia-smi). Building needs none.")]
+    query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
+    result = subprocess.run(query, capture_output=True, text=True, check=False)
+    gpus = [] if result.returncode else parse(result.stdout)
+    if not gpus:
+        said = (result.stdout + result.stderr).strip()
+        return [Finding("GPU", f"nvidia-smi says: {said}", "Repair the driver to run CUDA code.")]
+    return [
+        *(Finding("GPU", f"{gpu.name} ({gpu.architecture})") for gpu in gpus),
+        driver(gpus[0].driver, cuda_version),
+        flags(gpus, archs_of, chosen),
+    ]

@@ -1,0 +1,162 @@
+"""Reads a release manifest: the builds, each a product of torches, CUDA versions and Pythons."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rules_torch.errors import Error
+from rules_torch.pins.manifest.document import Document, Node, suggest
+from rules_torch.pins.variants import Variants
+
+_KEYS = ("targets", "torch", "cuda", "python", "flags")
+# In `cuda`: the version that each torch was built with.
+_ITS_OWN = "torch"
+_WITH_TORCH = "{variant}.torch{torch}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    version: str | None
+    # The arguments of each `bazel build`.
+    builds: tuple[tuple[str, ...], ...]
+    # Why each combination that does not exist is none of them.
+    left_out: tuple[str, ...] = ()
+
+
+def read(path: Path, choices: Variants) -> Plan:
+    root = Document.read(path).root
+    top = root.children(("version", "local_version", "builds"))
+    tables = top["builds"].children().values() if "builds" in top else ()
+    left_out: list[str] = []
+    builds = [build for table in tables for build in _builds(table, choices, left_out)]
+    if not builds:
+        raise root.error('there is no build. Add [builds.wheels] with targets = ["//:wheel"].')
+    version = top["version"].text().lower().removeprefix("v") if "version" in top else None
+    local = top.get("local_version")
+    if local:
+        template = "" if local.value == "" else local.text()
+        builds = [_with_local_version(build, template) for build in builds]
+    return Plan(version, tuple(dict.fromkeys(builds)), tuple(dict.fromkeys(left_out)))
+
+
+def _with_local_version(build: tuple[str, ...], template: str) -> tuple[str, ...]:
+    """The manifest's template replaces the default one, and yields to a table's own."""
+    rest = tuple(word for word in build if word != f"--local_version={_WITH_TORCH}")
+    has_own = any(word.startswith("--local_version=") for word in rest)
+    return rest if has_own else (*rest, f"--local_version={template}")
+
+
+def _flags(fields: dict[str, Node], choices: Variants) -> tuple[str, ...]:
+    flags = fields["flags"].texts() if "flags" in fields else ()
+    for flag in flags:
+        if not flag.startswith("--") or re.search(r"\s--", flag):
+            raise fields["flags"].error(f'{flag!r} is not one flag. Write each as "--name=value".')
+    for flag in flags:
+        if (key := _axis_of(flag, choices)) and key in fields:
+            raise fields["flags"].error(f"{flag} would override `{key}`. Move it to that list.")
+    return flags
+
+
+def _builds(table: Node, choices: Variants, left_out: list[str]) -> list[tuple[str, ...]]:
+    fields = table.children(_KEYS)
+    if "targets" not in fields:
+        raise table.error(f'{table.name} names no targets. Add targets = ["//:wheel"].')
+    targets = _list(fields["targets"])
+    for target in targets:
+        if not target.startswith(("//", "@")):
+            raise fields["targets"].error(f"{target!r} is not a label. Start it with //.")
+    flags = _flags(fields, choices)
+    known = {
+        "torch": [*choices.torches, "source"],
+        "cuda": choices.cudas + [_ITS_OWN] * ("torch" in fields),
+        "python": choices.pythons,
+    }
+    axes = [_chosen(fields[key], known[key]) if key in fields else [""] for key in known]
+    builds, reasons = [], []
+    # Python changes fastest, so that each finds the libraries of the one before it.
+    for name, cuda, python in itertools.product(*axes):
+        torch = choices.torches.get(name)
+        if cuda == _ITS_OWN and not torch:
+            raise fields["cuda"].error(f"torch {name} has no CUDA of its own. Name a config.")
+        cuda = choices.cuda_for(torch.cuda) if torch and cuda == _ITS_OWN else cuda
+        if why := torch and torch.objection(cuda or "cpu", python):
+            reasons.append(why)
+            continue
+        chosen = {"--torch": name, "--config": cuda, "--python": python}
+        chosen["--local_version"] = _WITH_TORCH if name else ""
+        words = [f"{flag}={value}" for flag, value in chosen.items() if value]
+        builds.append((*targets, *words, *flags))
+    if not builds:
+        raise table.error(f"no combination of {table.name} exists: {reasons[0]}.")
+    left_out += reasons
+    return builds
+
+
+def _axis_of(flag: str, choices: Variants) -> str | None:
+    """The key of a table that a flag chooses a value for."""
+    name, _, value = flag.removeprefix("--").partition("=")
+    if name == "config":
+        return "cuda" if value in choices.cudas else None
+    name = name.rpartition("bazel/flags:")[2]
+    return name if name in ("cuda", "python", "torch") else None
+
+
+def _is_quick(flag: str) -> bool:
+    return flag == "--config=quick" or bool(re.search(r"flags:quick(=(true|1|yes))?$", flag))
+
+
+def quick_guard(build: Sequence[str]) -> list[str]:
+    """Return the flag that fails a build which only an rc file has made quick."""
+    return [] if any(map(_is_quick, build)) else ["--@rules_torch//bazel/flags:refuse_quick"]
+
+
+def check_further_flags(plan: Plan, flags: Sequence[str], choices: Variants) -> None:
+    """Refuse a flag for every build that would override what the manifest lists."""
+    listed = {_axis_of(word, choices) for build in plan.builds for word in build}
+    for flag in " ".join(flags).replace("--config ", "--config=").split():
+        if _is_quick(flag):
+            raise Error(f"a release takes {flag} only from its manifest. Add it to `flags` there.")
+        if (key := _axis_of(flag, choices)) and key in listed:
+            raise Error(f"{flag} would override the manifest's `{key}`. Change it there.")
+
+
+def _list(node: Node) -> tuple[str, ...]:
+    values = node.texts() if isinstance(node.value, list) else (node.text(),)
+    if not values:
+        raise node.error(f"{node.name} is empty, so nothing would be built. Give it a value.")
+    return values
+
+
+def _chosen(node: Node, known: Sequence[str]) -> list[str]:
+    values = [value.lower() for value in _list(node)]
+    for value in values:
+        if value not in known:
+            raise node.error(
+                f"{node.name} has the unknown value {value!r}. {suggest(value, known)}"
+            )
+    return values
+
+
+# Flags that change a package, and that its name may leave out.
+_TELL_APART = re.compile(r"--(torch|cuda_archs|config=(cpu|cu\d+|sm\d+a?))(=|$)")
+
+
+def check_names(builds: Mapping[tuple[str, ...], Sequence[str]]) -> None:
+    """Refuse builds that give different packages of one name. `builds` has each one's files."""
+    first: dict[str, set[str]] = {}
+    for build, names in builds.items():
+        flags = set(filter(_TELL_APART.match, build))
+        for name in names:
+            if (other := first.setdefault(name, flags)) != flags:
+                sides = (
+                    " ".join(sorted(s)) or "the default" for s in (other - flags, flags - other)
+                )
+                raise Error(
+                    f"two builds give different files named {name}: one with "
+                    f"{' and one with '.join(sides)}. Tell them apart by `local_version`, such as "
+                    f'"{_WITH_TORCH}", or release them separately.'
+                )

@@ -1,0 +1,122 @@
+"""Show the size of the store, which holds downloads, unpacked tools and the build cache.
+
+All of it can be fetched or built again. Do not trim it while a build runs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rules_torch.errors import Error
+from rules_torch.launcher import disk_cache, workspace
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import files, seal, store
+from rules_torch.pins.fetch.download import file_hash
+
+# In the order in which `--trim` gives them up: a build needs no download that it has unpacked.
+_PARTS = {
+    "downloads": "archives as they were downloaded",
+    "installed": "environments of tests and comparisons",
+    "projects": "workspaces of `rules-torch wheel`",
+    "trees": "unpacked tools and libraries",
+}
+
+
+class Entry(NamedTuple):
+    part: str
+    path: Path
+    size: int
+    used: float
+
+
+def entries() -> list[Entry]:
+    return [
+        Entry(part, path, files.size(path), store.last_use(path))
+        for part in _PARTS
+        for path in sorted((store.home() / part).glob("*"))
+    ]
+
+
+def _bundles() -> list[lock.Bundle]:
+    here = workspace.find(Path.cwd())
+    folders = [lock.LOCKS, *([here / workspace.LOCKS] if here else [])]
+    return [lock.read(path) for folder in folders for path in sorted(folder.glob("*.json"))]
+
+
+def _gb(size: int) -> str:
+    return f"{size / 1e9:6.1f} GB"
+
+
+def summary() -> Iterator[str]:
+    found, cache = entries(), files.size(disk_cache.path())
+    yield f"{_gb(sum(entry.size for entry in found) + cache)}  {store.home()}"
+    for part, meaning in _PARTS.items():
+        yield f"{_gb(sum(e.size for e in found if e.part == part))}  {part}: {meaning}"
+    names = {fetch.tree_path(bundle): bundle.name for bundle in _bundles()}
+    for entry in sorted((e for e in found if e.part == "trees"), key=lambda e: -e.size)[:5]:
+        yield f"{_gb(entry.size)}    {names.get(entry.path, 'of another lock')}"
+    yield f"{_gb(cache)}  disk-cache: results of builds, at most {disk_cache.limit() / 1e9:g} GB"
+
+
+def trim(limit: float) -> int:
+    """Remove entries until all but the disk cache fit in `limit` bytes. Return the bytes freed."""
+    # Running servers read these.
+    kept = {fetch.tree_path(lock.named(name)) for name in ("bazel", "python-tools", "pypi-tools")}
+    found, freed = entries(), 0
+    excess = sum(entry.size for entry in found) - limit
+    for entry in sorted(found, key=lambda entry: (list(_PARTS).index(entry.part), entry.used)):
+        if freed < excess and entry.path not in kept:
+            store.remove(entry.path)
+            freed += entry.size
+    folders = [disk_cache.path() / "ac", disk_cache.path() / "cas"]
+    return freed + disk_cache.trim(folders, disk_cache.limit())
+
+
+def damaged() -> Iterator[tuple[Path, str]]:
+    """Each entry that is not what was fetched, and why."""
+    for tree in sorted((store.home() / "trees").glob("*")):
+        if names := seal.edits(tree, thorough=True):
+            yield tree, f"{len(names)} of its files changed, such as {names[0]}"
+    # A makers' archive of a source is pinned by its files, and checked whenever it is unpacked.
+    by_content = {bundle.sha256 for bundle in _bundles()}
+    for file in sorted((store.home() / "downloads").glob("*/*")):
+        if file.parent.name not in by_content and file_hash(file) != file.parent.name:
+            yield file.parent, f"{file.name} has another hash"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="rules-torch store", description=__doc__)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--trim",
+        nargs="?",
+        type=float,
+        const=10,
+        metavar="GB",
+        help="remove downloads, then what was used longest ago, down to this size (10), "
+        "not counting the disk cache",
+    )
+    add("--verify", action="store_true", help="check every file against its hash")
+    options = parser.parse_args()
+    if options.verify:
+        found = dict(damaged())
+        for path, why in found.items():
+            print(f"{path}: {why}")
+        fix = shlex.join(["rm", "-r", "-f", *map(os.fspath, found)])
+        print(f"To fetch them again: {fix}" if found else "Every file is as it was fetched.")
+        return int(bool(found))
+    if options.trim is not None:
+        if not 0 <= options.trim < math.inf:
+            raise Error(f"--trim is {options.trim}. Give the gigabytes to keep, such as 10.")
+        print(f"Freed {_gb(trim(options.trim * 1e9)).strip()}.")
+    print(*summary(), sep="\n")
+    if store.home().exists():
+        print(f"{_gb(shutil.disk_usage(store.home()).free)}  free")
+    return 0

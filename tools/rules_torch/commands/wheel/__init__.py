@@ -1,0 +1,1 @@
+"""Builds wheels of a setup.py project."""

@@ -1,0 +1,1 @@
+"""Readers of binaries and of the archives that hold them."""

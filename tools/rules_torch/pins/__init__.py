@@ -1,0 +1,1 @@
+"""From a manifest to files in the store: resolve, lock, fetch."""

@@ -1,0 +1,70 @@
+"""Download what lock files pin into the per-machine store."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+if not __package__:  # Run by its path, as repository rules do.
+    sys.path[0] = str(Path(__file__).resolve().parents[3])
+
+from rules_torch import errors
+from rules_torch.pins import fetch, lock
+
+
+def lay_out(bundle: lock.Bundle, own: Path | None, folder: Path | None) -> tuple[list[Path], str]:
+    """Return the folders that were listed, and a word that tells this source from the pinned."""
+    # Imported late: it loads the network code, which a warm `tree` has no use for.
+    from rules_torch.formats import patches
+    from rules_torch.pins.fetch import listings, local
+
+    if own:
+        local.check_tree(bundle, own)
+    source = own or fetch.tree(bundle)
+    changed: dict[str, bytes | None] = {}
+    if folder:
+        patched, unused = patches.apply_folder(folder, source)
+        changed = patched.files
+        for path in unused:
+            print(f"WARNING: Not applied: {path}", file=sys.stderr)
+    listed = local.lay_out(bundle, source, changed, Path.cwd())
+    listings.record(Path.cwd(), [*listed, *([folder] if folder else [])])
+    if not changed:
+        return listed, "edited" if own else ""
+    # Every target of the repository sees these, and keeps the files out of its batches.
+    features = json.dumps([f"patched:{name}" for name in changed], ensure_ascii=False)
+    Path("REPO.bazel").write_bytes(os.fsencode(f"repo(features = {features})\n"))
+    return listed, "patch" + hashlib.sha256(ascii(sorted(changed.items())).encode()).hexdigest()[:8]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="fetch", description=__doc__)
+    parser.add_argument("--result", type=Path, help="write the result here as JSON, not as lines")
+    commands = parser.add_subparsers(dest="command", required=True)
+    tree = commands.add_parser("tree", help="unpack each bundle, and print the path of its tree")
+    tree.add_argument("locks", nargs="+", type=Path, metavar="LOCKFILE")
+    own = commands.add_parser("lay-out", help="link a source into the current folder")
+    own.add_argument("lock", type=Path, metavar="LOCKFILE")
+    own.add_argument("--source", type=Path, help="a tree to use in place of the pinned one")
+    own.add_argument("--patches", type=Path, metavar="FOLDER", help="patches for the pinned tree")
+    arguments = parser.parse_args()
+    if arguments.command == "tree":
+        bundles = [lock.read(path) for path in arguments.locks]
+        paths, changes = [fetch.tree(bundle) for bundle in bundles], ""
+    else:
+        paths, changes = lay_out(lock.read(arguments.lock), arguments.source, arguments.patches)
+    if arguments.result:
+        result = json.dumps(
+            {"paths": list(map(str, paths)), "changes": changes}, ensure_ascii=False
+        )
+        arguments.result.write_bytes(os.fsencode(result))
+    else:
+        print(*paths, sep="\n")
+
+
+if __name__ == "__main__":
+    errors.run(main)

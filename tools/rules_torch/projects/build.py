@@ -1,0 +1,94 @@
+"""Builds a project's workspace, within the machine's memory."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rules_torch.errors import Error
+from rules_torch.launcher import invoke
+from rules_torch.projects import memory
+from rules_torch.projects.export import Workspace
+from rules_torch.projects.progress import Progress
+
+_RESERVE_BYTES = 500e6
+
+
+@dataclass(frozen=True)
+class Attempt:
+    status: int
+    messages: Sequence[str]
+    out_of_memory: bool
+
+
+def attempt(command: Sequence[str], folder: Path) -> Attempt:
+    """Run Bazel once, and stop it before memory runs out."""
+    progress, start, short = Progress(), time.monotonic(), threading.Event()
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    ) as process:
+
+        def watch() -> None:
+            while process.returncode is None and not short.is_set():
+                if memory.available() < _RESERVE_BYTES:
+                    short.set()
+                    process.send_signal(signal.SIGINT)
+                time.sleep(0.2)
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            for line in process.stdout or ():
+                if shown := progress.read(line.rstrip("\n"), time.monotonic() - start):
+                    print(shown, file=sys.stderr, flush=True)
+        except BaseException:
+            process.send_signal(signal.SIGINT)
+            raise
+    killed = any(re.search(r"\((Killed|Exit 137)\)|Killed signal", m) for m in progress.messages)
+    is_short = bool(process.returncode) and (short.is_set() or killed)
+    return Attempt(process.returncode, progress.messages, is_short)
+
+
+def run(command: Sequence[str], folder: Path, jobs: int) -> None:
+    """Finished compiles stay in the cache, so each further attempt loses little."""
+    limits: list[str] = []
+    while (result := attempt([*command, *limits], folder)).out_of_memory:
+        if jobs == 1:
+            raise Error(
+                "one compile alone takes more memory than is free. Close other programs, or build "
+                "on a larger machine. What is finished stays in the cache."
+            )
+        jobs //= 2
+        limits = [f"--local_resources=cpu={jobs}"]
+        print(f"  Memory is short. Going on with {jobs} at a time.", file=sys.stderr)
+    if result.status:
+        errors = [i for i, line in enumerate(result.messages) if line.startswith("ERROR")]
+        shown = [line[:400] for line in result.messages[errors[0] if errors else 0 :][:60]]
+        raise Error("\n".join(["the build failed:", *shown]))
+
+
+def wheel(workspace: Workspace, folder: Path, flags: Sequence[str]) -> Path:
+    """Build the workspace in `folder/workspace`. The next build removes the returned wheel."""
+    links = folder / "out-"
+    for old in folder.glob("out-bin/wheel.dist"):
+        shutil.rmtree(old)
+    command = invoke.command(f"--output_base={folder / 'bazel'}", "--max_idle_secs=120", "build")
+    command += ["//:wheel", f"--symlink_prefix={os.path.relpath(links, folder / 'workspace')}"]
+    command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
+    command += [f"--local_resources=memory={max(memory.available() * 0.85 / 2**20, 1):.0f}"]
+    run([*command, *workspace.flags, *flags], folder / "workspace", len(os.sched_getaffinity(0)))
+    (built,) = folder.glob("out-bin/wheel.dist/*.whl")
+    with zipfile.ZipFile(built) as archive:
+        held = {re.sub(r"^[^/]*\.data/", ".data/", name) for name in archive.namelist()}
+    if missing := [name for name in workspace.payload if name not in held]:
+        raise Error(f"the wheel would lack {missing[0]}, which Bazel passes over. Rename it.")
+    return built
