@@ -12,7 +12,7 @@ def pytorch(known: variants.Variants) -> dict[str, list[str]]:
     series = variants.series_of(lock.named("pytorch").version)
     source = (ROOT / "third_party/pytorch/releases" / series / "release.bzl").read_text()
     assignments = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
-    (written,) = (node.value for node in assignments if ast.unparse(node.targets) == "SUPPORT")
+    (written,) = (node.value for node in assignments if ast.unparse(node.targets[0]) == "SUPPORT")
     support = {axis: values for axis, (values, _) in ast.literal_eval(written).items()}
     return {
         "cuda": [c for c in known.cudas if c == "cpu" or c[2:4] in support["cuda"]],

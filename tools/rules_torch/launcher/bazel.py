@@ -70,6 +70,8 @@ def _startup_options(prefix: Path, arguments: list[str]) -> list[str]:
     installed = here if here and workspace.uses_installed_rules(here) else None
     if installed or bzlmod.is_requested(arguments):
         options.append(f"--bazelrc={bzlmod.rc_file(_bundle() == 'bazel', installed)}")
+    if installed:
+        options += ["--noworkspace_rc", "--nohome_rc"]  # That file reads them.
     return options
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -45,8 +46,7 @@ def _offline_flags() -> list[str]:
 
 
 def _installed(root: Path) -> str:
-    """Our own rc file as one config, so that the user's later lines override it."""
-    config = f"common:{workspace.CONFIG}"
+    """Our own rc file, and then the user's, which may use its flags and override its lines."""
     shipped = (ROOT / "bazel" / "rules_torch.bazelrc").read_text(encoding="utf-8")
     toolkits = sorted((root / workspace.LOCKS).glob("cu*-toolkit.json"))
     added = [
@@ -55,8 +55,9 @@ def _installed(root: Path) -> str:
         if f"common:{name} " not in shipped
     ]
     rules = shlex.quote(f"--override_module=rules_torch={ROOT}")
-    own = re.sub(r"(?m)^common ", f"{config} ", shipped)
-    return "".join([f"{config} --config=bzlmod {rules}\n", own, *added])
+    config = f"common:{workspace.CONFIG} --config=bzlmod {rules}\n"
+    home = shlex.quote(os.path.expanduser("~/.bazelrc"))
+    return "".join([shipped, *added, config, f"import %workspace%/.bazelrc\ntry-import {home}\n"])
 
 
 def rc_file(offline: bool, installed: Path | None) -> Path:

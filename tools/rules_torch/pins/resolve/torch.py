@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import email
+import os
 import re
 import urllib.parse
 import zipfile
@@ -58,7 +59,7 @@ def _stored(url: str) -> tuple[File, Path]:
     with store.staging("torch-wheel") as staged:
         transfer.copy(url, staged / name)
         sha256 = download.file_hash(staged / name)
-        path = download.download(name, sha256, 0, partial(Path.replace, staged / name))
+        path = download.download(name, sha256, 0, partial(os.replace, staged / name))
     return File(name, url, sha256, path.stat().st_size, False, ""), path
 
 

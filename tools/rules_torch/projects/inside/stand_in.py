@@ -64,8 +64,9 @@ class BuildExtension(build_ext):
     use_ninja, no_python_abi_suffix = True, False
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments)
-        vars(self).update(options)
+        super().__init__(*arguments[:1])
+        for name, value in options.items():
+            setattr(self, name, value)
 
     @classmethod
     def with_options(cls, **options: Any) -> type:
