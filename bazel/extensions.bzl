@@ -1,5 +1,6 @@
 """Bzlmod set-up."""
 
+load("//bazel/private/repos:cuda_repository.bzl", "pinned_cuda_repository")
 load("//bazel/private/repos:hub.bzl", "pins_hub")
 load("//bazel/private/repos:locks.bzl", "read_locks")
 load("//bazel/private/repos:pinned_repository.bzl", "pinned_repositories")
@@ -14,6 +15,7 @@ def _pins_impl(ctx):
     folder = folders[0] if folders else ""
     pinned_repositories(read_locks(ctx, ctx.path(Label("@@//:MODULE.bazel")).dirname, folder))  # buildifier: disable=canonical-repository
     pins_hub(name = "rules_torch_pins", locks = folder)
+    pinned_cuda_repository(name = "pinned_cuda")
     return ctx.extension_metadata(reproducible = True)
 
 pins = module_extension(

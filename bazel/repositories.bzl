@@ -1,8 +1,11 @@
 """WORKSPACE set-up."""
 
+load("//bazel/private/repos:cuda_repository.bzl", _pinned_cuda_repository = "pinned_cuda_repository")
 load("//bazel/private/repos:hub.bzl", "pins_hub")
 load("//bazel/private/repos:locks.bzl", "RULE_SETS")
 load("//bazel/private/repos:pinned_repository.bzl", "pinned_repository")
+
+pinned_cuda_repository = _pinned_cuda_repository
 
 def rules_torch_dependencies(locks = None):
     """Declares the rule sets that rules_torch loads, and `@rules_torch_pins`.

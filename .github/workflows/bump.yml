@@ -1,4 +1,6 @@
 # Opens one pull request for each outdated dependency, or updates the one that is open.
+# Without a BUMP_TOKEN, it needs "Allow GitHub Actions to create and approve pull requests", under
+# Settings > Actions > General.
 name: bump
 
 on:

@@ -19,3 +19,13 @@ jobs:
         with:
           ticket: ${{ secrets.READ_TICKET }}
       - run: .ci/run
+
+  bazel-9:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/setup
+      - run: tools/test -- tests/e2e/test_installed.py -k bazel_9
+        env:
+          RULES_TORCH_TEST_REGISTRY: https://bcr.bazel.build

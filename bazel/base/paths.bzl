@@ -1,6 +1,6 @@
 """Paths that are the same in every workspace."""
 
-load("//bazel/private/repos:locks.bzl", "REPOSITORY_PREFIX")
+load(":repository_names.bzl", "REPOSITORY_PREFIX")
 
 def join(*parts):
     """Joins path parts, leaving out the empty ones and `.`."""

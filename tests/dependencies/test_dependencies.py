@@ -2,12 +2,17 @@
 
 import pytest
 
+SKIPPED = 77
 QUICK = ["cpuinfo", "sleef_avx2", "sleef_avx512f"]
 SLOW = ["gloo", "onednn", "onnx", "tensorpipe", "xnnpack"]
 
 
-def test_quick_dependencies_work(bazel):
-    bazel("test", *(f"//tests/dependencies:{name}_test" for name in QUICK))
+@pytest.mark.parametrize("name", QUICK)
+def test_quick_dependency_works(bazel, name):
+    result = bazel("run", f"//tests/dependencies:{name}_test", check=False)
+    if result.returncode == SKIPPED:
+        pytest.skip(result.stdout.splitlines()[-1])
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 @pytest.mark.full

@@ -7,12 +7,13 @@ from urllib.parse import unquote
 
 
 class FileServer(ThreadingHTTPServer):
-    """Serves `files`, by path. Each of `faults` spoils one answer: "cut", "stall" or a status."""
+    """Serves `files` by path. Each of `faults` spoils an answer: "cut", "drop", "stall" or a status."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.faults, self.requests, self.logins = {}, [], [], []
+        self.retry_after = ""
         self.stalled, self.resume = threading.Event(), threading.Event()
 
     def __enter__(self):
@@ -34,7 +35,11 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         fault = server.faults.pop(0) if server.faults else None
         if isinstance(fault, int):
-            return self.send_error(fault)
+            self.send_response(fault)
+            self.send_header("Retry-After", server.retry_after)
+            return self.end_headers()
+        if fault == "drop":
+            return None
         content = server.files[path]
         self.send_response(200)
         self.send_header("Content-Length", str(len(content)))

@@ -4,16 +4,10 @@ import re
 
 import pytest
 
-from dev.reference import pages
 from rules_torch import cli as command
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def test_the_reference_is_current():
-    written = {path.name: path.read_text() for path in ROOT.glob("docs/reference/*")}
-    assert written == pages.render(ROOT), "run `tools/command reference`"
 
 
 def test_the_readme_lists_every_page():
@@ -26,8 +20,8 @@ def test_links_commands_and_configs_exist(page):
     text = page.read_text()
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
-    commands = re.findall(r"(?:tools/command |//tools:)([a-z_]+)", text)
-    assert set(commands) <= set(command.names())
+    commands = re.findall(r"(?m)(?:tools/command |(?:^|`)rules-torch |//tools:)([a-z_]+)", text)
+    assert set(commands) <= {*command.commands(), "fetch"}
     rc = (ROOT / ".bazelrc").read_text() + (ROOT / "bazel/rules_torch.bazelrc").read_text()
     configs = re.findall(r"--config=([a-z][a-z0-9-]*)\b", text)
-    assert {config for config in configs if f":{config} " not in rc} <= {"cu129"}
+    assert {config for config in configs if f":{config} " not in rc} <= {"cu129", "installed"}

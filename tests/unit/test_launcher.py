@@ -10,8 +10,8 @@ import pytest
 from dev import checks
 from rules_torch import cli as command
 from rules_torch.errors import Error
-from rules_torch.launcher import bazel, bzlmod, disk_cache, recovery, sandbox
-from rules_torch.pins import lock
+from rules_torch.launcher import bazel, bzlmod, disk_cache, host, invoke, recovery, sandbox
+from rules_torch.pins import fetch, lock
 from support import ROOT
 
 
@@ -85,7 +85,7 @@ def test_only_a_lost_input_is_built_again(tmp_path, status, runs):
     lines = ["build -- -//a", "build --remote_download_outputs=all -- -//a"]
     assert (tmp_path / "runs").read_text().splitlines() == lines[:runs]
     assert recovery.applies(["--batch", "build"])
-    assert not recovery.applies(["run", "build"])
+    assert not recovery.applies(["query", "build"])
 
 
 def test_signal_to_the_wrapper_reaches_bazel():
@@ -111,7 +111,7 @@ def test_command_runs_from_any_folder_whatever_the_environment(tmp_path):
 def test_unknown_command_lists_the_known(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["command", "clutser"])
     with pytest.raises(Error, match=r"no command 'clutser'.*cluster"):
-        command.main()
+        command.run()
 
 
 @pytest.mark.parametrize(
@@ -147,3 +147,39 @@ def test_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
         arguments = sandbox.with_mounts(["--batch", "run", *flags], environ)
         assert arguments == ["--batch", "run", *mounts, *flags]
         assert sandbox.with_mounts(["query", "test"], environ) == ["query", "test"]
+
+
+def test_a_program_that_ends_like_a_lost_input_is_not_run_twice(tmp_path):
+    program = f"open('{tmp_path}/runs', 'a').write('1'); raise SystemExit(39)"
+    assert recovery.run(["/bin/sh", "-c", 'exec "$0" -c "$1"', sys.executable, program]) == 39
+    assert (tmp_path / "runs").read_text() == "1"
+
+
+def test_a_damaged_bazel_says_what_to_remove(tmp_path, monkeypatch):
+    monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
+    tree = fetch.tree_path(lock.named("bazel"))
+    tree.mkdir(parents=True)
+    with pytest.raises(Error, match=f"damaged: bin/bazel-real is missing.*rm -r -f {tree}"):
+        bazel.main()
+    with pytest.raises(Error, match=r"no A-server\.jar"):
+        bazel.install_base(tree)
+
+
+def test_paths_outside_ascii_say_what_to_set(tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.delenv("RULES_TORCH_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "josé"))
+    with pytest.raises(Error, match="Set RULES_TORCH_HOME"):
+        host.check_paths(tmp_path)
+    monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
+    host.check_paths(tmp_path)
+    assert host.output_root(["build"]) == [f"--output_user_root={tmp_path}/bazel"]
+    (tmp_path / "ü").mkdir()
+    (tmp_path / "ü" / "WORKSPACE").touch()
+    with pytest.raises(Error, match="Move the workspace"):
+        host.check_paths(tmp_path / "ü")
+
+
+def test_bazel_is_started_by_the_python_that_started_us(monkeypatch):
+    monkeypatch.setenv("RULES_TORCH_HOST_PYTHON", "/opt/python3.9")
+    assert invoke.command("info") == ["/opt/python3.9", f"{ROOT}/tools/bazel", "info"]

@@ -8,15 +8,18 @@ import warnings
 from types import SimpleNamespace
 
 import pytest
-from rules_torch.actions.pytorch.extension_archs import ANCHOR, patched
 
-from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock
+from support.pytorch import with_patch
 
 
 @pytest.fixture(scope="module")
 def source():
     return (fetch.tree(lock.named("pytorch")) / "torch/utils/cpp_extension.py").read_text()
+
+
+def patched():
+    return with_patch("extension_archs.patch")["cpp_extension.py"]
 
 
 @pytest.fixture(autouse=True)
@@ -46,21 +49,15 @@ def test_without_a_gpu_the_built_architectures_are_used(source):
     built = "sm_80 sm_90a sm_120 compute_120"
     with pytest.raises(IndexError):
         codes(source, built)
-    assert codes(patched(source), built) == set(built.split())
+    assert codes(patched(), built) == set(built.split())
 
 
 def test_a_gpu_or_the_variable_still_decides(source, monkeypatch):
-    assert codes(patched(source), "sm_70 sm_90", gpus=[(8, 6)]) == {"sm_86", "compute_86"}
+    assert codes(patched(), "sm_70 sm_90", gpus=[(8, 6)]) == {"sm_86", "compute_86"}
     monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "7.5")
-    assert codes(patched(source), "sm_70 sm_90") == {"sm_75"}
+    assert codes(patched(), "sm_70 sm_90") == {"sm_75"}
 
 
 def test_a_cpu_build_says_what_is_missing(source):
     with pytest.raises(RuntimeError, match="this PyTorch has no CUDA"):
-        codes(patched(source), None)
-
-
-@pytest.mark.parametrize("count", [0, 2])
-def test_a_source_whose_line_moved_is_refused(count):
-    with pytest.raises(Error, match=f"{count} times"):
-        patched(ANCHOR * count)
+        codes(patched(), None)

@@ -10,9 +10,11 @@ import subprocess
 import pytest
 import yaml
 
+from dev.reference import support
 from rules_torch import cli as command
 from rules_torch.commands.cluster.ticket import Ticket
-from rules_torch.pins import fetch, lock
+from rules_torch.commands.release import plan
+from rules_torch.pins import fetch, lock, variants
 from support import ROOT
 
 WORKFLOWS = {path.stem: path for path in sorted((ROOT / ".github/workflows").glob("*.yml"))}
@@ -37,17 +39,46 @@ def test_only_main_and_releases_hold_the_write_ticket():
 
 def test_called_commands_exist():
     text = "".join(path.read_text() for path in WORKFLOWS.values())
-    assert {"repro"} <= set(re.findall(r"tools/command (\w+)", text)) <= set(command.names())
+    assert {"repro"} <= set(re.findall(r"tools/command (\w+)", text)) <= set(command.commands())
 
 
-def test_release_covers_every_locked_variant():
+def test_releases_cover_what_pytorch_builds_with_and_nothing_else():
+    known = variants.load()
+    table = support.pytorch(known)
     job = yaml.safe_load(WORKFLOWS["release"].read_text())["jobs"]["packages"]
-    toolkits = sorted(path.name.split("-")[0] for path in lock.LOCKS.glob("cu*-toolkit.json"))
-    assert job["strategy"]["matrix"]["config"] == ["cpu", *toolkits]
-    pythons = sorted(
-        path.stem.removeprefix("python-") for path in lock.LOCKS.glob("python-3.??.json")
-    )
-    assert f"for python in {' '.join(pythons)};" in WORKFLOWS["release"].read_text()
+    assert job["strategy"]["matrix"]["config"] == table["cuda"]
+    assert f"for python in {' '.join(table['python'])};" in WORKFLOWS["release"].read_text()
+    builds = plan.read(ROOT / "release.toml", known).builds
+    assert {word for build in builds for word in build if word.startswith("--")} == {
+        *(f"--config={cuda}" for cuda in table["cuda"]),
+        *(f"--python={python}" for python in table["python"]),
+    }
+    text = "".join(path.read_text() for path in WORKFLOWS.values())
+    assert set(re.findall(r"--config=(cu\d+)", text)) <= set(table["cuda"])
+
+
+def test_every_slow_test_is_in_a_nightly_group():
+    jobs = yaml.safe_load(WORKFLOWS["nightly"].read_text())["jobs"]
+    groups = [jobs[name]["strategy"]["matrix"]["files"] for name in ("slow-tests", "pytorch-tests")]
+    listed = [ROOT / name for files in groups for group in files for name in group.split()]
+    slow = [p for p in ROOT.glob("tests/**/test_*.py") if re.search(r"mark\.full", p.read_text())]
+    assert [path for path in slow if not any(map(path.is_relative_to, listed))] == []
+    assert all(path.exists() for path in listed)
+
+
+def test_the_action_passes_its_inputs_as_they_are_typed(tmp_path):
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/command").write_text("import json, sys; print(json.dumps(sys.argv[1:]))")
+    variables = dict.fromkeys(step["env"], "") | {
+        "SOURCE": "a b",
+        "TORCH": "2.9",
+        "ARCHS": "8.0;9.0",
+    }
+    variables |= {"ARGUMENTS": "--env=A=$(b) c\n\n--dry-run", "GITHUB_ACTION_PATH": str(tmp_path)}
+    said = subprocess.check_output(["bash", "-e", "-c", step["run"]], env=os.environ | variables)
+    expected = "wheel|a b|--torch=2.9|--python=|--archs=8.0;9.0|--output=|--env=A=$(b) c|--dry-run"
+    assert json.loads(said) == expected.split("|")
 
 
 @pytest.mark.parametrize("has_ticket", [True, False])

@@ -1,6 +1,6 @@
 """Declares the GCC toolchains of one platform."""
 
-load("@rules_cc//cc:defs.bzl", "cc_toolchain")
+load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load("@rules_torch_pins//:pins.bzl", "pinned")
 load("//bazel/flags:values.bzl", "CUDA", "DEFAULT_GCC", "MANYLINUX", "by_cuda")
 load("//bazel/platforms:table.bzl", "PLATFORMS", "by_platform")

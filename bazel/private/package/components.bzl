@@ -4,7 +4,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_torch_pins//:pins.bzl", "PINS")
 load("//bazel/base:paths.bzl", "path_in_repository")
 load("//bazel/base:providers.bzl", "ComponentInfo", "CudaCodeInfo")
-load("//bazel/private/repos:locks.bzl", "repository_name")
+load("//bazel/base:repository_names.bzl", "repository_name")
 
 visibility(["//bazel/...", "//tests/..."])
 

@@ -37,7 +37,7 @@ def full_version(tree):
 
 def _toolchain(gcc, variant, format):
     bundles = [bundle_of(file.owner) for file in gcc.link_files.to_list()]
-    bundles += [variant.cuda + "-toolkit", "patchelf", "pypi-package", "python-tools"]
+    bundles += [variant.cuda + "-toolkit", "patchelf", "pypi-formats", "pypi-package", "python-tools"]
     if format != "archive":
         bundles.append("python-" + variant.python)
     pins = {pin["sha256"]: pin for bundle in depset([name for name in bundles if name in PINS]).to_list() for pin in downloads(PINS[bundle])}

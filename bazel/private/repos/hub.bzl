@@ -1,6 +1,7 @@
 """`@rules_torch_pins`: the locks as Starlark data, and the way to each pinned repository."""
 
-load(":locks.bzl", "HEADERS", "has_headers_apart", "pin_of", "read_locks", "repository_name")
+load("//bazel/base:repository_names.bzl", "repository_name")
+load(":locks.bzl", "HEADERS", "has_headers_apart", "pin_of", "read_locks")
 load(":static_cudnn.bzl", "STATIC_CUDNN")
 
 visibility(["//bazel/...", "//tests/..."])

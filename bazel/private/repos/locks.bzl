@@ -5,15 +5,9 @@ visibility(["//bazel/...", "//tests/..."])
 # Under Bzlmod these come from the registry, so they have no `rt_` repository.
 RULE_SETS = ["bazel_skylib", "platforms", "rules_cc", "rules_license", "rules_python"]
 
-REPOSITORY_PREFIX = "rt_"
-
 HEADERS = "-headers"
 
 _FORMAT = 1
-
-def repository_name(bundle):
-    """Returns the name of a bundle's repository."""
-    return REPOSITORY_PREFIX + bundle.replace("-", "_").replace(".", "_")
 
 def has_headers_apart(lock):
     """Whether a bundle also has a repository of its headers alone, whose name ends in HEADERS."""

@@ -1,6 +1,7 @@
 """A repository of links into the machine's store, where each bundle is unpacked once."""
 
-load(":locks.bzl", "HEADERS", "REPOSITORY_PREFIX", "has_headers_apart", "pin_of", "read_lock", "repository_name", "rules_torch_root")
+load("//bazel/base:repository_names.bzl", "REPOSITORY_PREFIX", "repository_name")
+load(":locks.bzl", "HEADERS", "has_headers_apart", "pin_of", "read_lock", "rules_torch_root")
 load(":static_cudnn.bzl", "STATIC_CUDNN", "static_cudnn")
 
 _FETCH_TIMEOUT_SECONDS = 6 * 3600

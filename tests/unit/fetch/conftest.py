@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from rules_torch.pins.fetch import transfer
 from support import archives
 from support.file_server import FileServer
 
@@ -22,8 +23,17 @@ def server(home, monkeypatch):
     with FileServer() as started:
         monkeypatch.setenv("RULES_TORCH_DEBIAN_MIRROR", started.url)
         monkeypatch.setenv("RULES_TORCH_CONDA_CHANNEL", started.url)
+        monkeypatch.setenv("RULES_TORCH_DEBIAN_SNAPSHOTS", started.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield started
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that were waited between attempts, in this process."""
+    waited = []
+    monkeypatch.setattr(transfer.INTERRUPTED, "wait", waited.append)
+    return waited
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_file_larger_than_locked_is_not_read_to_its_end(lock_file, server):
         fetch.tree(lock.read(lock_file))
 
 
-@pytest.mark.parametrize("fault", ["cut", 503])
+@pytest.mark.parametrize("fault", ["cut", "drop", 503])
 def test_passing_fault_is_retried(lock_file, server, fault):
     server.faults = [fault]
     assert archives.listing(fetch.tree(lock.read(lock_file))) == FILES
@@ -59,7 +59,7 @@ def test_passing_fault_is_retried(lock_file, server, fault):
 
 
 def test_download_that_is_always_cut(lock_file, server, home):
-    server.faults = ["cut"] * 3
+    server.faults = ["cut"] * 5
     with pytest.raises(Error, match=f"cut after {len(PACKAGE) // 2} of {len(PACKAGE)} bytes"):
         fetch.tree(lock.read(lock_file))
     assert_recovers(lock_file, home)

@@ -1,13 +1,12 @@
 """Source bundles, their origins, and the mirror."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock
-from rules_torch.pins.fetch import debian, source
+from rules_torch.pins.fetch import source
 from support import archives
 
 KEPT = {"LICENSE": "free", "src/a.c": "#!a"}
@@ -114,19 +113,3 @@ def test_content_hash_sees_names_contents_and_links_only(tmp_path):
     (folder / "a").chmod(0o700)
     (folder / "empty").mkdir()
     assert source.content_hash(folder) == before
-
-
-@pytest.mark.parametrize(
-    ("uris", "expected"),
-    [
-        ("http://a.test/debian-security/ http://a.test/debian/", "http://a.test/debian/"),
-        ("http://vendor.test/linux/debian/ http://a.test/ubuntu/", None),
-        ("mirror+file:LIST", "http://listed.test/debian"),
-    ],
-)
-def test_debian_mirror_comes_from_apt(uris, expected, tmp_path, monkeypatch):
-    (tmp_path / "list").write_text("# comment\nhttp://listed.test/debian\tpriority:1\n")
-    said = subprocess.CompletedProcess([], 0, uris.replace("LIST", str(tmp_path / "list")))
-    monkeypatch.setattr(shutil, "which", lambda name: name)
-    monkeypatch.setattr(subprocess, "run", lambda *_, **__: said)
-    assert debian._apt_mirror.__wrapped__() == expected

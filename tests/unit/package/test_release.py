@@ -9,10 +9,11 @@ from rules_torch.commands.release import __main__ as command
 from rules_torch.commands.release import folder, plan
 from rules_torch.errors import Error
 from rules_torch.launcher import invoke
+from rules_torch.pins import variants
 from support import ROOT
 from support.packages import build, description, wheel
 
-CHOICES = plan.Choices.in_folders(ROOT / "third_party" / "locks")
+CHOICES = variants.load()
 
 
 def read(tmp_path, text):
@@ -105,3 +106,42 @@ def test_the_flags_of_bazel_run_are_passed_on(monkeypatch):
     typed = "--output_base=a run --config cu121 //tools:release --python=3.10 -- b --dry-run"
     monkeypatch.setenv("RULES_TORCH_BAZEL_ARGUMENTS", json.dumps(typed.split()))
     assert invoke.run_flags() == ["--config", "cu121", "--python=3.10"]
+
+
+def test_torch_combinations_that_do_not_exist_are_left_out_and_listed(tmp_path):
+    text = '[builds.a]\ntargets = "//:e"\ntorch = [2.9, 2.16]\ncuda = ["cu128", "torch"]\n'
+    result = read(tmp_path, text + 'python = ["3.10", "3.12"]')
+    assert [build[1:4] for build in result.builds] == [
+        ("--torch=2.9", "--config=cu128", "--python=3.10"),
+        ("--torch=2.9", "--config=cu128", "--python=3.12"),
+        ("--torch=2.16", "--config=cu132", "--python=3.12"),
+    ]
+    assert {build[4] for build in result.builds} == {"--local_version={variant}.torch{torch}"}
+    assert [why.split(", ")[0] for why in result.left_out] == [
+        "torch 2.16 is built for cu132",
+        "torch 2.16 has no wheel for Python 3.10",
+    ]
+    with pytest.raises(Error, match="no combination of a exists"):
+        read(tmp_path, '[builds.a]\ntargets = "//:e"\ntorch = 2.16\npython = "3.10"')
+
+
+def test_the_manifest_can_drop_the_local_version(tmp_path):
+    result = read(tmp_path, 'local_version = ""\n[builds.a]\ntargets = "//:e"\ntorch = 2.9')
+    assert result.builds == (("//:e", "--torch=2.9", "--local_version="),)
+
+
+def test_one_name_may_serve_two_pythons_but_not_two_torches():
+    plan.check_names({("--python=3.11",): ["a.zip"], ("--python=3.12",): ["a.zip"]})
+    with pytest.raises(Error, match=r"a\.whl: one with --torch=2\.9 and one with --torch=2\.13"):
+        plan.check_names({("--torch=2.9",): ["a.whl"], ("--torch=2.13",): ["a.whl"]})
+
+
+def test_each_torch_has_an_index_of_the_wheels_that_go_with_it(tmp_path):
+    for local, requirement in {"old": "torch==2.9.1", "stable": "torch>=2.10"}.items():
+        folder.add(tmp_path / "out", wheel(tmp_path, {}, [requirement], version=f"1.0+{local}"))
+    folder.finish(tmp_path / "out", {"2.8": "2.8.0", "2.9": "2.9.1", "2.16": "2.16.0"})
+    pages = {p.parts[-3]: p.read_text() for p in tmp_path.glob("out/simple-torch*/demo/*.html")}
+    assert {name: ("+old" in page, "+stable" in page) for name, page in pages.items()} == {
+        "simple-torch2.9": (True, False),
+        "simple-torch2.16": (False, True),
+    }

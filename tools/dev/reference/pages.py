@@ -14,7 +14,12 @@ _NAMED = {"name": (1, "str"), "doc": (2, "str")}
 _Module = proto.message(
     "Module",
     {
-        "Module": {"rules": (1, "Rule*"), "providers": (2, "Provider*"), "macros": (3, "Macro*")},
+        "Module": {
+            "rules": (1, "Rule*"),
+            "providers": (2, "Provider*"),
+            "macros": (3, "Macro*"),
+            "repository_rules": (8, "Rule*"),
+        },
         "Rule": _NAMED | {"attributes": (3, "Attribute*")},
         "Attribute": _NAMED | {"type": (3, "int"), "mandatory": (4, "bool"), "default": (6, "str")},
         "Provider": _NAMED | {"fields": (3, "Field*")},
@@ -57,7 +62,7 @@ def _default(item: Any) -> str:
 
 def _symbols(module: Any) -> Iterator[tuple[Any, str]]:
     """Each symbol, with its table."""
-    for rule in module.rules:
+    for rule in (*module.rules, *module.repository_rules):
         attributes = sorted((a for a in rule.attributes if a.name != "name"), key=lambda a: a.name)
         rows = [[f"`{a.name}`", _TYPES[a.type], _default(a), a.doc] for a in attributes]
         yield rule, table(["Attribute", "Type", "Default", "Meaning"], rows)

@@ -10,7 +10,7 @@ from rules_torch.errors import Error
 from rules_torch.launcher import workspace
 
 _IF_ABSENT = {
-    ".gitignore": "/bazel-*\n",
+    ".gitignore": "/bazel-*\n/user.bazelrc\n",
     "BUILD.bazel": "# Your own targets. The rules are in @rules_torch//bazel:defs.bzl.\n",
 }
 

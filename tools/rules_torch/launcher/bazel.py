@@ -66,6 +66,7 @@ def _startup_options(prefix: Path, arguments: list[str]) -> list[str]:
     if arguments == ["--version"]:  # Bazel takes this only as its sole argument.
         return []
     options = [f"--install_base={install_base(prefix)}", f"--invocation_policy={_defaults()}"]
+    options += host.output_root(arguments)
     here = workspace.find(Path.cwd())
     installed = here if here and workspace.uses_installed_rules(here) else None
     if installed or bzlmod.is_requested(arguments):

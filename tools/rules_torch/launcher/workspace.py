@@ -22,6 +22,8 @@ pins.locks(folder = "{LOCKS}")
     ".bazelrc": f"""\
 # The rules, flags and configs of the installed rules-torch. Your own lines go below.
 common --config={CONFIG}
+
+try-import %workspace%/user.bazelrc
 """,
     f"{LOCKS}/README": "`rules-torch bump` writes the versions that you pin yourself here.\n",
 }

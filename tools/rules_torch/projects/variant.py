@@ -10,7 +10,7 @@ from rules_torch.errors import Error
 from rules_torch.pins.lock import Bundle
 from rules_torch.pins.variants import Torch, Variants
 
-_TOOLS = ["bazel", "gcc-11", "lld", "patchelf", "pypi-package", "pypi-setup", "sysroot-2.28"]
+_TOOLS = ["bazel", "gcc-11", "lld", "patchelf", "pypi-package", "sysroot-2.28"]
 _CUDA_PARTS = ["toolkit", "cudart", "cublas", "curand", "cusolver", "cusparse"]
 
 

@@ -1,4 +1,4 @@
-"""Run a remote cache and an execution service for a team. See docs/cluster.md."""
+"""Run a remote cache and an execution service for a team. See docs/remote.md."""
 
 from __future__ import annotations
 

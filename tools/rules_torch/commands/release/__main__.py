@@ -24,7 +24,7 @@ from rules_torch.pins import variants
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="release", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("manifest", type=Path, help="a TOML file; see docs/releasing.md")
+    add("manifest", type=Path, help="a TOML file; see docs/packages.md")
     add("output", type=Path, help="the folder to create")
     add("--package_version", metavar="VERSION", help="overrides the manifest's and the targets'")
     add("--debug-symbols", action="store_true", help="add each package's debug symbols")

@@ -1,6 +1,6 @@
 """Explain a build from its execution log: cache hits, time, misses, and time on more cores.
 
-Build with --execution_log_compact_file=LOG first. See docs/build-report.md.
+Build with --execution_log_compact_file=LOG first. See docs/remote.md.
 """
 
 from __future__ import annotations

@@ -1,0 +1,90 @@
+"""The example extensions for each pinned torch."""
+
+import zipfile
+
+import pytest
+
+from rules_torch.audit import report
+from rules_torch.pins import variants
+from support import ROOT, canary
+from support.consumers import built, run
+
+SWISH, STABLE = "//examples/extension", "//examples/stable"
+KNOWN = variants.load()
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
+@pytest.mark.parametrize("torch", ["2.6", "2.16"])
+def test_the_wheel_lies_in_bazel_bin_under_the_name_that_is_asked_for(bazel, torch):
+    template = "--local_version={cuda_major}torch{torch}cxx11abi{cxx11_abi}"
+    (wheel,) = bazel.outputs(f"{SWISH}:wheel", f"--torch={torch}", template, "--package_version=1.7")
+    abi = "FALSE" if torch == "2.6" else "TRUE"
+    name = f"swish-1.7+cputorch{torch}cxx11abi{abi}-cp312-cp312-manylinux_2_28_x86_64.whl"
+    assert wheel.samefile(ROOT / "bazel-bin/examples/extension/wheel.dist" / name)
+    assert canary.requirements(wheel) == [f"torch=={torch}.0"]
+
+
+@pytest.mark.parametrize(
+    ("torch", "python"),
+    [("2.16", "3.12"), slow("2.6", "3.12"), slow("2.9", "3.12"), slow("2.13", "3.14t")],
+)
+def test_the_example_computes(bazel, torch, python):
+    flags = [f"--torch={torch}", f"--python={python}", "--test_output=all"]
+    assert "2 passed" in bazel("test", f"{SWISH}:test", *flags).stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("torch", KNOWN.torches)
+def test_the_example_builds_with_each_torchs_own_cuda(bazel, torch):
+    flags = [f"--torch={torch}", f"--config={KNOWN.torches[torch].cuda}", "--config=sm90"]
+    (audit,) = report.audit(bazel.outputs(f"{SWISH}:wheel", *flags), report.Options())
+    assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
+
+
+@pytest.mark.full
+def test_an_arm_wheel_is_built_against_the_arm_torch(bazel):
+    (wheel,) = bazel.outputs(f"{SWISH}:wheel", "--torch=2.9", "--config=aarch64")
+    assert wheel.name.endswith("_aarch64.whl")
+    assert b"manylinux_2_28_aarch64" in zipfile.ZipFile(wheel).read("swish-1.0+cpu.dist-info/WHEEL")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--torch=2.16", "--python=3.10"], "no wheel for Python 3.10. Use --python=3.11 or"),
+        (["--torch=2.5"], "--torch=2.5 is not known"),
+        (["--local_version={tourch}"], "unknown placeholder"),
+        (["--local_version=a+b"], "cannot follow a version's +"),
+    ],
+)
+def test_bad_flags_are_refused_at_analysis(bazel, flags, message):
+    assert message in bazel.fails("build", "--nobuild", f"{SWISH}:wheel", *flags)
+
+
+def test_the_stable_wheel_is_one_file_for_every_python(bazel, tmp_path):
+    wheels = [
+        built(bazel, tmp_path / python, f"{STABLE}:wheel", "--torch=2.16", f"--python={python}")
+        for python in ("3.11", "3.13")
+    ]
+    assert wheels[0].name == "stable_clamp-1.0+cpu-cp310-abi3-manylinux_2_28_x86_64.whl"
+    assert wheels[0].read_bytes() == wheels[1].read_bytes()
+    assert canary.requirements(wheels[0]) == ["torch>=2.10"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("python", ["3.12", "3.14"])
+@pytest.mark.parametrize("torch", ["2.10", "2.13", "2.16"])
+def test_the_stable_wheel_computes(bazel, torch, python):
+    flags = ["--config=cu128", "--config=sm90", f"--python={python}", "--test_output=all"]
+    assert "2 passed" in bazel("test", f"{STABLE}:test_{torch}", *flags).stdout
+
+
+@pytest.mark.full
+def test_one_manifest_releases_for_three_torches(tmp_path):
+    run(ROOT / "tools/command", "release", "examples/extension/release.toml", tmp_path / "d", cwd=ROOT)
+    assert len(list(tmp_path.glob("d/wheels/*.whl"))) == 18
+    page = (tmp_path / "d/simple-torch2.13/swish/index.html").read_text()
+    assert page.count("</a>") == page.count(".torch2.13-cp") // 2 == 6
