@@ -111,7 +111,7 @@ def parse_archs(text, config, toolkits):
     codes = []
     for typed in [word for word in text.replace(",", " ").replace(" +", "+").split(" ") if word]:
         if typed.lower() in _DETECTED:
-            return _failure("%s would make the build depend on this machine's GPU. `tools/bazel run //tools:doctor` prints the flag for it." % typed)
+            return _failure("%s would make the build depend on this machine's GPU. `rules-torch doctor` prints the flag for it." % typed)
         for word in _NAMES.get(typed.lower(), typed.lower()).split(" "):
             architecture, kinds = _entry(word)
             if not architecture:

@@ -15,6 +15,7 @@ from rules_torch.commands.cluster import ticket
 from support import chain
 from support.bazel import Bazel
 from support.cluster import Machine, ancestors, wait_until
+from support.hosts import LOCAL
 
 API = "/build.bazel.remote.execution.v2"
 both_protocols = pytest.mark.parametrize("http", [True, False], ids=["http", "grpc"])
@@ -78,7 +79,7 @@ def build(cluster, client, tmp_path):
 @both_protocols
 def test_reader_gets_what_ci_wrote(cluster, client, build, http):
     cluster.connect(client, "write", http)
-    assert build("second", "--config=ci") == ["linux-sandbox"] * 2
+    assert build("second", "--config=ci") == [LOCAL] * 2
     cluster.connect(client, "read", http)
     assert build("second", "--config=remote-cache") == ["remote cache hit"] * 2
     assert build.output("second") == f"\n{build.salt}\n"
@@ -89,8 +90,8 @@ def test_reader_gets_what_ci_wrote(cluster, client, build, http):
 @pytest.mark.parametrize(("right", "config"), [("read", "ci"), ("write", "remote-cache")])
 def test_writing_takes_the_right_and_the_config(cluster, client, build, http, right, config):
     cluster.connect(client, right, http)
-    assert build("first", f"--config={config}") == ["linux-sandbox"]
-    assert build("first", f"--config={config}") == ["linux-sandbox"]
+    assert build("first", f"--config={config}") == [LOCAL]
+    assert build("first", f"--config={config}") == [LOCAL]
     assert not cluster.blobs(hashlib.sha256(f"{build.salt}\n".encode()).hexdigest())
 
 

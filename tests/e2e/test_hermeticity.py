@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.bazel import copy_checkout
+from support.hosts import needs_namespaces
 
 FLAGS = ["--config=cu121", "--config=sm90"]
 GLIBC = ["ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"]
@@ -29,6 +30,7 @@ def digests(files):
     return sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files)
 
 
+@needs_namespaces
 @pytest.mark.parametrize(
     "targets",
     [

@@ -12,6 +12,7 @@ from rules_torch.pins.fetch.download import file_hash
 from rules_torch.pins.fetch.files import link_or_copy
 from support.bazel import Bazel, copy_checkout
 from support.cluster import Machine, wait_until, without_host_tools
+from support.hosts import needs_namespaces
 
 pytestmark = pytest.mark.full
 
@@ -57,6 +58,7 @@ def test_workers_build_the_same_wheel(remote_build, bazel):
     assert wheel == wheel_hash(bazel)
 
 
+@needs_namespaces
 @pytest.mark.parametrize("http", [True, False], ids=["http", "grpc"])
 def test_another_users_clone_only_hits(cluster, remote_build, bazel, bazel_in, checkout, http):
     built, wheel = remote_build

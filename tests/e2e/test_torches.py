@@ -20,7 +20,9 @@ def slow(*values):
 @pytest.mark.parametrize("torch", ["2.6", "2.16"])
 def test_the_wheel_lies_in_bazel_bin_under_the_name_that_is_asked_for(bazel, torch):
     template = "--local_version={cuda_major}torch{torch}cxx11abi{cxx11_abi}"
-    (wheel,) = bazel.outputs(f"{SWISH}:wheel", f"--torch={torch}", template, "--package_version=1.7")
+    (wheel,) = bazel.outputs(
+        f"{SWISH}:wheel", f"--torch={torch}", template, "--package_version=1.7"
+    )
     abi = "FALSE" if torch == "2.6" else "TRUE"
     name = f"swish-1.7+cputorch{torch}cxx11abi{abi}-cp312-cp312-manylinux_2_28_x86_64.whl"
     assert wheel.samefile(ROOT / "bazel-bin/examples/extension/wheel.dist" / name)
@@ -84,7 +86,13 @@ def test_the_stable_wheel_computes(bazel, torch, python):
 
 @pytest.mark.full
 def test_one_manifest_releases_for_three_torches(tmp_path):
-    run(ROOT / "tools/command", "release", "examples/extension/release.toml", tmp_path / "d", cwd=ROOT)
+    run(
+        ROOT / "tools/command",
+        "release",
+        "examples/extension/release.toml",
+        tmp_path / "d",
+        cwd=ROOT,
+    )
     assert len(list(tmp_path.glob("d/wheels/*.whl"))) == 18
     page = (tmp_path / "d/simple-torch2.13/swish/index.html").read_text()
     assert page.count("</a>") == page.count(".torch2.13-cp") // 2 == 6

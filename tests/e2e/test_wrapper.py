@@ -12,6 +12,7 @@ from rules_torch.launcher import disk_cache
 from rules_torch.pins import fetch, lock
 from support import ROOT, chain
 from support.bazel import Bazel
+from support.hosts import LOCAL
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def cached_in(folder, spawn):
 
 def test_sandbox_and_shared_cache_are_on(other, salt):
     (spawn,) = other.spawns("first", salt)
-    assert spawn.runner == "linux-sandbox"
+    assert spawn.runner == LOCAL
     assert cached_in(disk_cache.path(), spawn)
     assert "two 'words'" in (other.workspace / "bazel-bin/first.txt").read_text()
 

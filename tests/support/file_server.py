@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 
 class FileServer(ThreadingHTTPServer):
-    """Serves `files` by path. Each of `faults` spoils an answer: "cut", "drop", "stall" or a status."""
+    """Serves `files` by path. Each of `faults` spoils an answer: cut, drop, stall or a status."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

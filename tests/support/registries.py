@@ -121,6 +121,7 @@ class World:
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         for name, value in {
             "RULES_TORCH_CONDA_CHANNEL": (self.served / "conda").as_uri(),
+            "RULES_TORCH_DEBIAN_SNAPSHOTS": f"{self.url}/snapshots",
             "PIP_INDEX_URL": f"{self.url}/simple",
             "RULES_TORCH_HOME": folder / "store",
             "RULES_TORCH_MIRROR": "",

@@ -50,6 +50,9 @@ def lib(world, gpg, monkeypatch):
     archive, suite = world.served / "debian", world.served / "debian" / "dists" / "trixie"
     orig = archive / "pool" / "lib_1.0+dfsg.orig.tar.gz"
     write_tar(orig, {"repacked/src/lib.c": "1.0"})
+    snapshot = world.served / "snapshots/file" / hashlib.sha1(orig.read_bytes()).hexdigest()
+    snapshot.parent.mkdir(parents=True)
+    shutil.copy(orig, snapshot)
     for version in ("1.0", "2.0"):
         write_tar(world.served / f"{version}.tar.gz", {"lib/src/lib.c": version, "lib/docs": "x"})
     sources = suite / "main" / "source" / "Sources"
@@ -73,7 +76,7 @@ def lib(world, gpg, monkeypatch):
 def test_both_origins_give_one_hash_and_a_changed_one_is_found(world, lib):
     world.bump("--sync")
     assert [origin.type for origin in lock.read(lib).origins] == ["url", "debian"]
-    assert world.bump("--verify-origins").count(": ok") == 2
+    assert world.bump("--verify-origins").count(": ok") == 3
     write_tar(world.served / "1.0.tar.gz", {"lib/src/lib.c": "retagged"})
     assert "url origin: its files differ" in world.bump("--verify-origins", status=1)
 

@@ -13,7 +13,7 @@ from rules_torch.commands.compare_tests import __main__ as compare_tests
 from rules_torch.commands.compare_tests import outcomes
 from rules_torch.errors import Error
 
-GPU_CHECK = Path(compare.__file__).parents[1] / "gpu_check.py"
+GPU_CHECK = Path(compare.__file__).parents[2] / "gpu_check.py"
 
 
 def make_wheel(folder, version="2.6.0", files=(), requires=(), scripts=""):

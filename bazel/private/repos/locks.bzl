@@ -29,9 +29,9 @@ def read_lock(ctx, path):
     """
     lock = json.decode(ctx.read(path).removeprefix("\357\273\277"), default = None)
     if type(lock) != "dict":
-        fail("%s is not a JSON object. Restore it from version control, or write it again with `tools/command bump`." % path)
+        fail("%s is not a JSON object. Restore it from version control, or write it again with `rules-torch bump`." % path)
     if lock.get("format") != _FORMAT:
-        fail("%s has lock format %r, but this rules_torch reads format %d. Upgrade rules_torch, or write the lock again with `tools/command bump`." % (path, lock.get("format"), _FORMAT))
+        fail("%s has lock format %r, but this rules_torch reads format %d. Upgrade rules_torch, or write the lock again with `rules-torch bump`." % (path, lock.get("format"), _FORMAT))
     return lock
 
 def read_locks(ctx, workspace_root, folder):

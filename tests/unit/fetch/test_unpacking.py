@@ -49,7 +49,7 @@ def test_pip_fetches_the_locked_wheel_of_any_platform(write_lock, tmp_path, monk
     if not has_pip:
         real = importlib.util.find_spec
         monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "pip" else real(n))
-        assert ".whl" in pypi._pip()[1]
+        assert ".whl" in pypi.pip()[1]
     package = {"name": "demo", "version": "1.0", "file": name} | archives.pin(wheel)
     tree = fetch.tree(lock.read(write_lock("pypi", packages=[package])))
     assert archives.listing(tree) == info | {

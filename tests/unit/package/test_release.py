@@ -68,7 +68,7 @@ def test_an_empty_manifest(tmp_path):
         read(tmp_path, "")
 
 
-@pytest.mark.parametrize(("path", "count"), [("", 20), ("examples/canary", 10)])
+@pytest.mark.parametrize(("path", "count"), [("", 25), ("examples/canary", 10)])
 def test_the_manifests_of_the_repository(path, count):
     assert len(plan.read(ROOT / path / "release.toml", CHOICES).builds) == count
 
@@ -95,10 +95,10 @@ def test_the_folder(tmp_path):
 )
 def test_builds_that_disagree_leave_no_folder(tmp_path, monkeypatch, python, message):
     outputs = {"a": wheel(tmp_path / "a", {}), "b": wheel(tmp_path / "b", {}, ["b"], python=python)}
-    monkeypatch.setattr(invoke, "bazel", lambda *arguments: 0)
+    monkeypatch.setattr(invoke, "file_names", lambda arguments: arguments)
     monkeypatch.setattr(invoke, "build", lambda arguments: [outputs[arguments[0]]])
     with pytest.raises(Error, match=message):
-        command.release([["a"], ["b"]], tmp_path / "out" / "release")
+        command.release([["a"], ["b"]], tmp_path / "out" / "release", {})
     assert list((tmp_path / "out").iterdir()) == []
 
 

@@ -79,7 +79,7 @@ def read(path: Path | str) -> Bundle:
     except ValueError as error:
         raise Error(
             f"the lock {path} is not valid: {error}. "
-            "Restore it from version control, or write it again with `tools/command bump`."
+            "Restore it from version control, or write it again with `rules-torch bump`."
         ) from error
 
 
@@ -94,7 +94,7 @@ def parse(name: str, data: object) -> Bundle:
     if found != FORMAT:
         raise Error(
             f"the lock {name} has format {found}, and this rules_torch reads format {FORMAT}. "
-            "Use the rules_torch that wrote it, or write it again with `tools/command bump`."
+            "Use the rules_torch that wrote it, or write it again with `rules-torch bump`."
         )
     kind = _choice(data, "kind", KINDS)
     source = kind == "source"

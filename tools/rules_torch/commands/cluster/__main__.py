@@ -46,7 +46,7 @@ def _up(arguments: argparse.Namespace) -> int:
     ]
     _start(state, services + late, finish)
     print(f"The cluster is up at {settings.name}:{settings.port}, with {local.count} workers.")
-    print(f"To build with it: tools/command cluster connect {tickets}/write.json >> user.bazelrc")
+    print(f"To build with it: rules-torch cluster connect {tickets}/write.json >> user.bazelrc")
     return 0
 
 

@@ -80,7 +80,9 @@ def main() -> None:
     for why in wanted.left_out:
         print(f"Left out: {why}.", file=sys.stderr)
     if options.dry_run:
-        print("\n".join(f"tools/bazel build {shlex.join(build)}" for build in builds))
+        own = (invoke.workspace() / "tools" / "bazel").is_file()
+        bazel = "tools/bazel" if own else "rules-torch bazel"
+        print("\n".join(f"{bazel} build {shlex.join(build)}" for build in builds))
         return
     torches = {name: torch.bundle.version for name, torch in choices.torches.items()}
     try:

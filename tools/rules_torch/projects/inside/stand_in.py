@@ -73,7 +73,8 @@ class BuildExtension(build_ext):
         return type(cls.__name__, (cls,), options)
 
     def get_ext_filename(self, fullname: str) -> str:
-        folder, name = os.path.split(super().get_ext_filename(fullname))
+        usual: Any = build_ext.get_ext_filename
+        folder, name = os.path.split(str(usual(self, fullname)))
         plain = name.partition(".")[0] + ".so"
         return os.path.join(folder, plain if self.no_python_abi_suffix else name)
 
