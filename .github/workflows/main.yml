@@ -14,6 +14,8 @@ jobs:
     environment: cache-writer
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The tests of compatibility read the last release.
       - uses: ./.github/actions/setup
         with:
           ticket: ${{ secrets.WRITE_TICKET }}

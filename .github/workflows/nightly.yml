@@ -46,6 +46,7 @@ jobs:
           - tests/e2e/test_hermeticity.py tests/e2e/test_pytorch_overlay.py tests/e2e/test_sharing.py
           - tests/e2e/test_matrix.py
           - tests/e2e/test_projects.py
+          - tests/e2e/test_stranger.py
           - tests/e2e/test_torches.py
     steps:
       - uses: actions/checkout@v4

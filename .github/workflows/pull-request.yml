@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The tests of compatibility read the last release.
       - uses: ./.github/actions/setup
         with:
           ticket: ${{ secrets.READ_TICKET }}

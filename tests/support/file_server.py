@@ -1,6 +1,7 @@
 """A loopback HTTP server for files, which can misbehave on request."""
 
 import contextlib
+import mimetypes
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
@@ -42,6 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
             return None
         content = server.files[path]
         self.send_response(200)
+        self.send_header("Content-Type", mimetypes.guess_type(path)[0] or "text/plain")
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         with contextlib.suppress(ConnectionError):

@@ -52,7 +52,8 @@ def _announce(bundle: Bundle, tree: Path) -> None:
             "RULES_TORCH_HOME to a folder on a larger disk."
         )
     amount = f" ({size / 1e6:.0f} MB)" if size > 1e6 else ""
-    print(f"Fetching {bundle.name} {bundle.version}{amount}", file=sys.stderr)
+    version = "" if bundle.version == "0" else f" {bundle.version}"  # A set of packages has none.
+    print(f"Fetching {bundle.name}{version}{amount}", file=sys.stderr)
 
 
 def assemble(bundle: Bundle, tree: Path, name: str) -> None:

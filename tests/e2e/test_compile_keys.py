@@ -1,0 +1,28 @@
+"""Which of our Python files are inputs of a compile. An edit of one costs hours for PyTorch."""
+
+import re
+
+PINNED = {
+    "cc/batch/__main__.py",
+    "cc/batch/macros.py",
+    "cc/batch/names.py",
+    "cc/batch/plan.py",
+    "cc/batch/pragmas.py",
+    "cc/batch/trace.py",
+    "cc/split_headers.py",
+    "nvcc/device.py",
+    "nvcc/driver.py",
+    "nvcc/fatbin.py",
+    "nvcc/host.py",
+    "nvcc/plan.py",
+    "nvcc/unit.py",
+}
+
+
+def test_only_the_pinned_files_are_in_the_keys_of_compiles(bazel):
+    query = 'mnemonic("Compile|Cuda.*|Pre.*|Split.*|.*Batch.*", deps(//third_party/pytorch:sample))'
+    flags = ["--config=cu121", "--config=sm90", "--noinclude_commandline"]
+    said = "".join(bazel("aquery", query, *flags, *more).stdout for more in ([], ["--editing"]))
+    files = set(re.findall(r"tools/rules_torch/([\w/]+\.py)\b", said))
+    assert files <= {f"actions/{name}" for name in PINNED}
+    assert len(files) > 10
