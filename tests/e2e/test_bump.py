@@ -117,6 +117,7 @@ def test_the_canary_builds_from_a_vendored_folder_with_no_network(checkout, tmp_
         pytest.skip("this user may not make a network namespace")
     needed = "bootstrap bazel bazel_skylib platforms rules_cc rules_license rules_python gcc-11 lld"
     needed += " sysroot-2.28 libgomp mkl python-tools python-3.12 pybind11 patchelf pypi-package"
+    needed += " pypi-formats"
     run(checkout, "tools/command", "bump", "--vendor", tmp_path / "mirror", *needed.split())
     command = [*unshare, sys.executable, "-c", ISOLATED, "tools/bazel", "--batch"]
     command += [f"--output_base={tmp_path / 'output'}", "build", "//examples/canary:wheel"]

@@ -108,7 +108,8 @@ def test_a_compilers_error_is_shown_and_no_wheel_is_left(tmp_path):
 def test_a_project_that_would_download_its_wheel_is_compiled(tmp_path):
     change = (
         "from setuptools.command.bdist_wheel import bdist_wheel\n"
-        "more['cmdclass'] = {'bdist_wheel': type('B', (bdist_wheel,), {'run': lambda _: exit(9)})}\n"
+        "own = type('B', (bdist_wheel,), {'run': lambda _: exit(9)})\n"
+        "more['cmdclass'] = {'bdist_wheel': own}\n"
         "macros.append(('MODE', os.environ['MODE']))"
     )
     source = projects.write(tmp_path / "source", change)

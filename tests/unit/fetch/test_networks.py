@@ -107,10 +107,11 @@ def test_a_download_that_cannot_fit_does_not_start(bundle, server, monkeypatch):
     assert server.requests == []
 
 
-def test_long_work_shows_its_progress(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("scale", "unit"), [(1_000_000, "MB"), (1000, "kB")])
+def test_long_work_shows_its_progress(tmp_path, monkeypatch, capsys, scale, unit):
     monkeypatch.setattr(progress, "EVERY_SECONDS", 0.01)
-    (tmp_path / "part").write_bytes(bytes(2_000_000))
-    with progress.filling(tmp_path, "downloading a", 5_000_000):
+    (tmp_path / "part").write_bytes(bytes(2 * scale))
+    with progress.filling(tmp_path, "downloading a", 5 * scale):
         while not (said := capsys.readouterr().err):
             time.sleep(0.01)
-    assert said.startswith("  downloading a: 2 of 5 MB\n")
+    assert said.startswith(f"  downloading a: 2 of 5 {unit}\n")

@@ -21,8 +21,9 @@ def filling(folder: Path, activity: str, total: int = 0) -> Iterator[None]:
     def report() -> None:
         while not done.wait(EVERY_SECONDS):
             written = min(files.size(folder), total or sys.maxsize)
-            of = f" of {total / 1e6:.0f}" if total else ""
-            sys.stderr.write(f"  {activity}: {written / 1e6:.0f}{of} MB\n")
+            scale, unit = (1e3, "kB") if 0 < total < 1e6 else (1e6, "MB")
+            of = f" of {total / scale:.0f}" if total else ""
+            sys.stderr.write(f"  {activity}: {written / scale:.0f}{of} {unit}\n")
 
     threading.Thread(target=report, daemon=True).start()
     try:
