@@ -20,9 +20,9 @@ PINNED = {
 
 
 def test_only_the_pinned_files_are_in_the_keys_of_compiles(bazel):
-    query = 'mnemonic("Compile|Cuda.*|Pre.*|Split.*|.*Batch.*", deps(//third_party/pytorch:sample))'
+    query = 'mnemonic("Compile|Cuda.*|Pre.*|Split.*|StockNvcc", deps(//third_party/pytorch:sample))'
     flags = ["--config=cu121", "--config=sm90", "--noinclude_commandline"]
-    said = "".join(bazel("aquery", query, *flags, *more).stdout for more in ([], ["--editing"]))
+    ways = ["--editing=c10/core/Device.cpp", "--stock_nvcc=true"]
+    said = "".join(bazel("aquery", query, *flags, way).stdout for way in ways)
     files = set(re.findall(r"tools/rules_torch/([\w/]+\.py)\b", said))
-    assert files <= {f"actions/{name}" for name in PINNED}
-    assert len(files) > 10
+    assert files == {f"actions/{name}" for name in PINNED}
