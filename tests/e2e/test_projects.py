@@ -1,5 +1,6 @@
 """`rules-torch wheel` and the build backend, on a small project and on real ones."""
 
+import shlex
 import tarfile
 import uuid
 import zipfile
@@ -87,7 +88,7 @@ def test_its_sdist_gives_the_same_bytes_in_an_exported_workspace(built, tmp_path
     with tarfile.open(tmp_path / "tiny.tar.gz", "w:gz") as sdist:
         sdist.add(source, "tiny-1.0")
     result = projects.wheel(tmp_path / "tiny.tar.gz", *CUDA, "--export", tmp_path / "kept")
-    flags = result.stdout.split()[4:]
+    flags = shlex.split(result.stdout)[4:]
     (again,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--disk_cache=")
     assert again.read_bytes() == wheel.read_bytes()
 

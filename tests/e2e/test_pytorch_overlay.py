@@ -100,7 +100,7 @@ def test_a_cuda_that_cannot_compile_pytorch_is_refused(bazel):
     message = bazel.fails(
         "build", "--nobuild", "@rt_pytorch//:cuda_config_headers", "--config=cu130"
     )
-    assert "does not compile with CUDA 13.0" in message
+    assert "PyTorch 2.6.0 does not build with --config=cu130" in message
     assert "--config=cu121" in message
 
 

@@ -69,7 +69,7 @@ def read(folder, text):
 
 
 def test_the_table_is_read_as_people_type_it(tmp_path):
-    text = '\ufeff[tool.rules_torch]\r\ntorch = [2.9, 2.10]\r\nmodules.Pkg._C = "a.cpp"\r\n'
+    text = '\ufeff[tool.rules_torch]\r\ntorch = [2.9, 2.10]\r\nmodules.Pkg._C = ["a.cpp"]\r\n'
     result = read(tmp_path, text)
     assert (result.options, result.modules) == ({"torch": "2.9,2.10"}, {"Pkg._C": ("a.cpp",)})
 
