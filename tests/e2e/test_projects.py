@@ -114,9 +114,11 @@ def test_a_project_that_would_download_its_wheel_is_compiled(tmp_path):
         "macros.append(('MODE', os.environ['MODE']))"
     )
     source = projects.write(tmp_path / "source", change)
-    build(source, *CUDA, "--env=MODE=fast", "--nvcc-flag=-DMORE", "--export", tmp_path / "kept")
+    more = ["--env=MODE=fast", "--nvcc-flag=-DMORE", "--cxx-flag=-DHOST"]
+    build(source, *CUDA, *more, "--export", tmp_path / "kept")
     text = (tmp_path / "kept/BUILD.bazel").read_text()
-    assert all(word in text for word in ('"MODE=fast"', '"-DMORE"', '"src/csrc/kernel.cu"'))
+    for word in ("MODE=fast", "-DMORE", "-DHOST", "src/csrc/kernel.cu"):
+        assert text.count(f'"{word}"') == 1
 
 
 OWN_STEP = "more['cmdclass'] = {'build_ext': type('B', (ext.BuildExtension,), {'run': %s})}"

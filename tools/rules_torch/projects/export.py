@@ -34,6 +34,7 @@ _LABEL = re.compile(r"[\w .+@=,~/-]+", re.ASCII)
 class Options:
     local_version: str
     torch_requirement: str
+    cxx_flags: Sequence[str]
     nvcc_flags: Sequence[str]
     archs: Sequence[str]  # From TORCH_CUDA_ARCH_LIST, for a project with no list of its own.
 
@@ -117,7 +118,7 @@ def describe(project: Project, variant: Variant, options: Options) -> Workspace:
             f"setup.py declares no extension for {variant}. If a variable of the project's turns "
             "them on, pass it with --env. A project that has none needs only `pip wheel`."
         )
-    translator = Translator(project, variant, options.nvcc_flags)
+    translator = Translator(project, variant, options.cxx_flags, options.nvcc_flags)
     limited_api = _limited_api(project.package, variant)
     for extension in project.extensions:
         if not (path := paths.get(extension["name"])):

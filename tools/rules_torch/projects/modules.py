@@ -62,8 +62,11 @@ def literal(flag: str) -> str:
 
 
 class Translator:
-    def __init__(self, project: Project, variant: Variant, more_nvcc: Sequence[str]) -> None:
-        self._project, self._variant, self._more_nvcc = project, variant, more_nvcc
+    def __init__(
+        self, project: Project, variant: Variant, more_cxx: Sequence[str], more_nvcc: Sequence[str]
+    ) -> None:
+        self._project, self._variant = project, variant
+        self._more_cxx, self._more_nvcc = more_cxx, more_nvcc
         self.result = Translation()
 
     def _real(self, path: str) -> Path:
@@ -151,7 +154,7 @@ class Translator:
         cxx, nvcc, link = parts = [
             flags.sort(words, standard)
             for words in (
-                extension["cxx"],
+                [*extension["cxx"], *self._more_cxx],
                 [*extension["nvcc"], *self._more_nvcc],
                 extension["extra_link_args"],
             )

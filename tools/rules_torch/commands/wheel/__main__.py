@@ -60,6 +60,7 @@ def prepare(
         export.Options(
             local_version=command_line.DEFAULT_LOCAL_VERSION if local is None else local,
             torch_requirement=options.torch_requirement or "",
+            cxx_flags=options.cxx_flag,
             nvcc_flags=[*first, *last, *options.nvcc_flag],
             archs=read_archs(variables.get("TORCH_CUDA_ARCH_LIST", "")),
         ),

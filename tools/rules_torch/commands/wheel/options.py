@@ -41,6 +41,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--env", **many, metavar="NAME[=VALUE]", help="a variable for setup.py")
     add("--with", **many, dest="requires", metavar="PACKAGE", help="one that setup.py imports")
     add("--nvcc-flag", **many, metavar="FLAG", help="one more: --nvcc-flag=-DNAME")
+    add("--cxx-flag", **many, metavar="FLAG", help="one more for C and C++ files")
     local = f"the part after +. Default: {DEFAULT_LOCAL_VERSION}. Empty for PyPI"
     add("--local-version", "--local_version", metavar="TEMPLATE", help=local)
     add("--torch-requirement", metavar="RANGE", help="in place of an exact one: torch=={torch}.*")
