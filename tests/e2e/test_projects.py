@@ -89,8 +89,14 @@ def test_its_sdist_gives_the_same_bytes_in_an_exported_workspace(built, tmp_path
         sdist.add(source, "tiny-1.0")
     result = projects.wheel(tmp_path / "tiny.tar.gz", *CUDA, "--export", tmp_path / "kept")
     flags = shlex.split(result.stdout)[4:]
-    (again,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--disk_cache=")
+    bazel = bazel_in(tmp_path / "kept")
+    (again,) = bazel.outputs("//:wheel", *flags, "--disk_cache=")
     assert again.read_bytes() == wheel.read_bytes()
+
+    with (tmp_path / "kept/src/csrc/kernel.cu").open("a") as kernel:
+        kernel.write("void* one() { return PyLong_FromLong(1); }\n")
+    said = bazel.fails("build", "//:wheel", *flags)
+    assert "uses PyLong_FromLong, so it is right for one Python only" in said
 
 
 def test_archs_wins_over_the_projects_list(built, tmp_path):

@@ -34,7 +34,11 @@ setup(
 """
 
 FILES = {
-    "csrc/kernel.cu": '#include "answer.h"\n__global__ void fill(int* out) { *out = ANSWER; }\n',
+    "csrc/kernel.cu": """
+        #include <Python.h>
+        #include "answer.h"
+        __global__ void fill(int* out) { *out = ANSWER; }
+    """,
     "csrc/module.cpp": """
         #include <Python.h>
         #include "answer.h"

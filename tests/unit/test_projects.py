@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from rules_torch.errors import Error
-from rules_torch.projects import build, flags, memory, table
+from rules_torch.pins import variants
+from rules_torch.projects import build, flags, memory, python_use, table
 from rules_torch.projects.progress import Progress
 from rules_torch.projects.variant import read_archs
 
@@ -85,3 +86,27 @@ def test_the_table_is_read_as_people_type_it(tmp_path):
 def test_a_bad_table(tmp_path, text, message):
     with pytest.raises(Error, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_shared"),
+    [
+        ("torch::Tensor f();  // Called from PyTorch, through pybind11", True),
+        ("/* PyObject\n */ int copy, happy;", True),
+        ('const char* a = "//"; PyObject* b;', False),
+        ("PYBIND11_MODULE(a, m) {}", False),
+        ("namespace py = pybind11;", False),
+        ("#if PY_MINOR_VERSION > 12", False),
+        ("#ifdef Py_GIL_DISABLED", False),
+        ("torch::python::detail::py_object_to_dtype(a);", False),
+        ("#include HEADER", False),
+    ],
+)
+def test_cuda_files_that_only_include_python_serve_every_python(code, is_shared):
+    texts = [b"#include <torch/extension.h>", code.encode()]
+    assert python_use.only_includes_python(texts) == is_shared
+
+
+def test_every_torch_has_the_shared_python():
+    for torch in variants.load().torches.values():
+        assert not torch.objection("cpu", python_use.SHARED_PYTHON)

@@ -7,6 +7,7 @@ load("//bazel/private/cc:cpp_library.bzl", "cpp_library")
 load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
 load("//bazel/private/cc:sources.bzl", "SOURCE_EXTENSIONS")
 load("//bazel/private/cuda:cuda_library.bzl", "cuda_library")
+load(":cuda_python.bzl", "python_free", "python_headers")
 
 visibility(["//bazel/...", "//tests/..."])
 
@@ -19,7 +20,7 @@ _NVCC_FLAGS = [
     "-D__CUDA_NO_HALF_OPERATORS__",
 ]
 
-def extension_module(srcs, includes = [], defines = [], cxx_copts = [], nvcc_copts = [], linkopts = [], deps = [], path = None, when = None):
+def extension_module(srcs, includes = [], defines = [], cxx_copts = [], nvcc_copts = [], linkopts = [], deps = [], path = None, when = None, cuda_python = ""):
     """A value for `modules` of `torch_extension`, for a module with settings of its own.
 
     They add to the extension's. Each list may be a `select`.
@@ -35,11 +36,14 @@ def extension_module(srcs, includes = [], defines = [], cxx_copts = [], nvcc_cop
         path: Its file in the wheel, if that is not the usual one: `pkg/_ops.so`.
         when: A `config_setting` without which the wheel lacks the module, such as
             `@rules_torch//bazel/flags:cuda_enabled`.
+        cuda_python: For CUDA files that include `Python.h`, as through `torch/extension.h`, and use nothing
+            of it: a version such as `3.12`. They get its headers whatever `--python` is, so another Python
+            does not compile them again. The build fails if they hold a symbol of Python or pybind11.
 
     Returns:
         A struct.
     """
-    return struct(cxx_copts = cxx_copts, defines = defines, deps = deps, includes = includes, linkopts = linkopts, nvcc_copts = nvcc_copts, path = path, srcs = srcs, when = when)
+    return struct(cuda_python = cuda_python, cxx_copts = cxx_copts, defines = defines, deps = deps, includes = includes, linkopts = linkopts, nvcc_copts = nvcc_copts, path = path, srcs = srcs, when = when)
 
 def with_cuda(values):
     """Returns a `select` of a list in CUDA builds, and of nothing otherwise."""
@@ -134,13 +138,17 @@ def declare_module(name, module, own, shared):
             copts = from_torch + shared.nvcc_copts + own.nvcc_copts,
             # As with torch.utils.cpp_extension, a kernel's assert() stays.
             host_copts = ["-UNDEBUG"] + shared.copts,
-            **common
+            **(common | {"deps": python_headers(module, own.cuda_python) + common["deps"]})
         )
+    kernels = [name + ".cuda_objects" + group for group in groups]
+    if own.cuda_python:
+        python_free(name = name + ".python_free", objects = kernels, **manual)
+        kernels = kernels + [name + ".python_free"]
     cpp_shared_library(
         name = name,
         out = "%s.module/%s.so" % (name, module.rpartition(".")[2]),
         allow_undefined = True,
         linkopts = shared.linkopts + own.linkopts,
-        deps = [name + ".cpp_objects"] + with_cuda([name + ".cuda_objects" + group for group in groups]),
+        deps = [name + ".cpp_objects"] + with_cuda(kernels),
         **manual
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rules_torch.errors import Error
-from rules_torch.projects import flags
+from rules_torch.projects import flags, python_use
 from rules_torch.projects.reader import Project
 from rules_torch.projects.variant import Variant
 
@@ -95,8 +95,10 @@ class Translator:
         self.result.files[place] = path
         return place
 
-    def _included(self, sources: Sequence[Path], folders: Sequence[Path]) -> set[str]:
-        """Take the files that the sources may include. Returns all the names that they use."""
+    def _included(
+        self, sources: Sequence[Path], folders: Sequence[Path]
+    ) -> tuple[set[str], set[Path]]:
+        """Take the files that the sources may include. Returns the names used, and all files."""
         names: set[str] = set()
         pending, seen = list(sources), set(sources)
         while pending:
@@ -109,7 +111,16 @@ class Translator:
                     seen.add(found)
                     pending.append(found)
                     self._take(found, "header")
-        return names
+        return names, seen
+
+    def _cuda_python(
+        self, paths: Sequence[Path], folders: Sequence[Path], nvcc: flags.Sorted
+    ) -> str:
+        if nvcc.include_files or not all(f.is_relative_to(self._project.root) for f in folders):
+            return ""  # Those headers are not read here.
+        _, files = self._included([path for path in paths if path.suffix == ".cu"], folders)
+        is_shared = python_use.only_includes_python(file.read_bytes() for file in files)
+        return python_use.SHARED_PYTHON if is_shared else ""
 
     def _source(self, path: Path, c_as_cxx: bool) -> str:
         place = self._take(path, "source")
@@ -167,7 +178,7 @@ class Translator:
             if folder.is_relative_to(self._project.site_packages):
                 for file in filter(Path.is_file, folder.rglob("*")):
                     self._take(file, "header")
-        names = self._included([p for p in paths if p.suffix not in (".a", ".o")], folders)
+        names, _ = self._included([p for p in paths if p.suffix not in (".a", ".o")], folders)
         needed = {part for start, part in _HEADERS.items() for n in names if n.startswith(start)}
         # ATen's headers for random numbers include cuRAND's.
         headers = sorted(needed | {"curand"}) if self._variant.toolkit else []
@@ -193,5 +204,6 @@ class Translator:
             "linkopts": [literal(word) for word in linkopts],
             "deps": sorted({each for each in linked if each.startswith("@")})
             + [f"{_NVIDIA}{part}_headers" for part in headers],
+            "cuda_python": self._cuda_python(paths, folders, nvcc),
         }
         return self.result.modules[module]
