@@ -21,6 +21,7 @@ def bind(source, target):
 
 if __name__ == "__main__":
     root, home, command = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    root.mkdir()
     bind(root, root)
     for path in filter(os.path.exists, [*LIBRARIES, "/dev", "/proc", "/sys"]):
         bind(path, root / path[1:])
