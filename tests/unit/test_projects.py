@@ -39,7 +39,8 @@ def test_architectures_are_read_as_people_type_them():
 def test_progress_gives_the_time_left_from_the_recent_pace():
     progress = Progress()
     assert progress.read("[90 / 1,000] cached", 1) is None
-    progress.read("[100 / 1,000] Compiling", 100)
+    assert progress.read("[99 / 1,000] cached", 20) == "  99 of 1000 steps"
+    assert progress.read("[100 / 1,000] Compiling", 100) == "  100 of 1000 steps"
     assert progress.read("[200 / 1,000] Compiling", 200) == "  200 of 1000 steps, about 13 min left"
 
 

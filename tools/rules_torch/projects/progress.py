@@ -37,8 +37,9 @@ class Progress:
         if now - self._shown_at < _EVERY_SECONDS or done == total:
             return None
         self._shown_at = now
-        # The first steps are cheap or cached, so only the pace of the later half counts.
+        # The first steps are cheap or cached, so only the pace of the later half counts,
+        # and only once it rests on some time and some steps.
         then, before = next(sample for sample in self._samples if sample[0] >= now / 2)
-        pace = (now - then) / (done - before) if done > before else None
+        pace = (now - then) / (done - before) if now >= 60 and done - before >= 5 else None
         left = f", about {duration(pace * (total - done))} left" if pace else ""
         return f"  {done} of {total} steps{left}"
