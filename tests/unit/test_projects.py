@@ -60,9 +60,10 @@ def test_a_killed_compiler_halves_the_jobs_until_they_fit(tmp_path, capsys):
 
 
 def test_a_build_is_stopped_before_memory_runs_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: 1e8)
+    monkeypatch.setattr(memory, "available", lambda: 1e8 if (tmp_path / "up").exists() else 1e10)
+    in_background = ["sh", "-c", "trap '' INT; touch up; exec sleep 20"]
     with pytest.raises(Error, match="one compile alone takes more memory than is free"):
-        build.run([sys.executable, "-c", "import time; time.sleep(600)"], tmp_path, jobs=2)
+        build.run(in_background, tmp_path, jobs=1)
 
 
 def read(folder, text):

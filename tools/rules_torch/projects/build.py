@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -42,7 +41,7 @@ def attempt(command: Sequence[str], folder: Path) -> Attempt:
             while process.returncode is None and not short.is_set():
                 if memory.available() < _RESERVE_BYTES:
                     short.set()
-                    process.send_signal(signal.SIGINT)
+                    process.terminate()  # A shell's background job ignores SIGINT.
                 time.sleep(0.2)
 
         threading.Thread(target=watch, daemon=True).start()
@@ -51,7 +50,7 @@ def attempt(command: Sequence[str], folder: Path) -> Attempt:
                 if shown := progress.read(line.rstrip("\n"), time.monotonic() - start):
                     print(shown, file=sys.stderr, flush=True)
         except BaseException:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             raise
     killed = any(re.search(r"\((Killed|Exit 137)\)|Killed signal", m) for m in progress.messages)
     is_short = bool(process.returncode) and (short.is_set() or killed)
