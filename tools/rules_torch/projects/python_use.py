@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from rules_torch.actions.cc.batch.macros import without_comments
+
 # Every pinned torch has a wheel for it.
 SHARED_PYTHON = "3.12"
 
-_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 _INCLUDES = re.compile(rb'#\s*include\s*[<"](Python\.h|torch/(extension|python|torch)\.h)')
 # The names of Python's API, pybind11's and torch's for them, and headers that cannot be followed.
 _USES = re.compile(
@@ -17,5 +18,5 @@ _USES = re.compile(
 
 def only_includes_python(texts: Iterable[bytes]) -> bool:
     """`texts` are the CUDA files and the project's headers that they reach."""
-    code = b"\n".join(_COMMENT.sub(rb"\1", text) for text in texts)
+    code = "\n".join(without_comments(text.decode("latin-1")) for text in texts).encode("latin-1")
     return bool(_INCLUDES.search(code)) and not _USES.search(code)

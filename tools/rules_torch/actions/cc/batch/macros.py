@@ -24,7 +24,7 @@ def text_of(path: str) -> str:
         return ""
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     return _COMMENT.sub(lambda match: match[0] if match[0][0] == '"' else " ", text)
 
 
@@ -70,7 +70,7 @@ def _reads(header: str, name: str) -> bool:
     text = text_of(header)
     if name not in text:
         return False
-    return name in _WORD.findall(_ONLY_AN_ERROR.sub("", _without_comments(text)))
+    return name in _WORD.findall(_ONLY_AN_ERROR.sub("", without_comments(text)))
 
 
 @functools.cache
@@ -118,7 +118,7 @@ def suspects(trace: Trace, between_headers: bool) -> dict[int, tuple[str, int]]:
 def _foreign_in_own_text(trace: Trace, index: int, headers: set[str]) -> list[str]:
     """Walk down a member, adding to `headers` as it includes them."""
     member = trace.members[index]
-    pieces = _INCLUDE.split(_without_comments(text_of(member.path)))
+    pieces = _INCLUDE.split(without_comments(text_of(member.path)))
     computed = [
         path for text, paths in member.includes.items() if text not in pieces for path in paths
     ]
