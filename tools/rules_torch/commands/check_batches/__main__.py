@@ -7,6 +7,7 @@ import argparse
 import hashlib
 import itertools
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -77,7 +78,8 @@ def main() -> int:
             f"no batch of {' '.join(options.targets)} is chosen, so nothing is checked."
         )
     findings = symbols = 0
-    for group in itertools.batched(batches, _BATCHES_AT_ONCE):
+    for number, group in enumerate(itertools.batched(batches, _BATCHES_AT_ONCE)):
+        print(f"{number * _BATCHES_AT_ONCE} of {len(batches)} batches are checked", file=sys.stderr)
         files = _build(options.targets, flags, (batch.output for batch in group))
         alone = (output for batch in group for output in batch.members.values())
         files |= _build(options.targets, [*flags, "--batching=false"], alone)

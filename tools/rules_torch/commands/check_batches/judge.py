@@ -8,6 +8,8 @@ from rules_torch.commands.check_batches.objects import Definitions
 
 # A batch has one of each for all its files, so only what they refer to can be compared.
 _INITIALIZER = re.compile(r"_ZL?\d*__static_initialization_and_destruction|__tls_init|_ZTH")
+# fmt turns the optimizer on for its own functions. Their registers then depend on what came before.
+_OPTIMIZED = re.compile(r"_ZZ*N[KRO]*3fmt")
 # These register a whole compilation unit.
 _PER_UNIT = re.compile(
     r"_GLOBAL__sub_|.*__(sti_|nv_cudaEntity|nv_dummy|cudaUnregister|nv_module_id)"
@@ -32,6 +34,9 @@ def _differing(alone: Definitions, batch: Definitions) -> Iterator[tuple[str, st
             continue
         if _INITIALIZER.match(name):
             if not _targets(alone, name) <= _targets(batch, name):
+                yield name, own[0][0]
+        elif _OPTIMIZED.match(name):
+            if name in batch and not _targets(alone, name) <= _targets(batch, name):
                 yield name, own[0][0]
         elif name in batch or own[0][1].is_strong:
             there = [definition for _, definition in batch.get(name, [])]
