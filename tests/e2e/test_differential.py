@@ -176,7 +176,8 @@ def test_check_batches_names_both_files_of_a_clash_that_no_text_shows(workspace)
     }
     build = """
 cpp_library(name = "bad", srcs = ["a.cpp", "b.cpp", "c.cpp"], batch_size = 4)
-cpp_library(name = "good", srcs = ["b.cpp", "c.cpp"], batch_size = 4)
+cpp_library(name = "good", srcs = ["b.cpp", "c.cpp"], hdrs = ["noisy.h"], batch_size = 4)
+genrule(name = "noisy", outs = ["noisy.h"], cmd = "echo noise; touch $@")
 """
     workspace.write("quiet", build, files)
     root = workspace.bazel.workspace
@@ -184,5 +185,7 @@ cpp_library(name = "good", srcs = ["b.cpp", "c.cpp"], batch_size = 4)
     command = [root / "tools/command", "check_batches", "//quiet:bad", "//quiet:good"]
     result = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert result.returncode == 1, result.stderr
-    assert "quiet/b.cpp has other code than alone in its batch with quiet/a.cpp." in result.stdout
+    assert result.stdout.startswith(
+        "quiet/b.cpp has other code than alone in its batch with quiet/a.cpp."
+    )
     assert re.search(r"2 batches, 3 files, \d+ symbols: 1 files differ", result.stdout)

@@ -74,6 +74,7 @@ def file_names(arguments: Sequence[str]) -> list[str]:
 
 def build(arguments: Sequence[str], startup: Sequence[str] = (), **options: Any) -> list[Path]:
     """Build, and return the files that were asked for. The next build may overwrite them."""
+    options.setdefault("stdout", 2)  # What actions print is no part of the command's result.
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "events.json")
         if bazel(*startup, "build", f"--build_event_json_file={log}", *arguments, **options):

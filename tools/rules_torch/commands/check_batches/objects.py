@@ -25,6 +25,8 @@ _LONGEST_TEXT = 4096
 _MODULE_ID = re.compile(
     r"\d*_*(?:_GLOBAL__N_|_INTERNAL|__nv_static_\d+_)?_[0-9a-f]{8}_\d+_\w+?_[0-9a-f]{8}"
 )
+# A function's static variable with a number at its end, as __COUNTER__ gives it.
+_COUNTED = re.compile(r"^(_Z(?:GV)?Z.*E)\d+([A-Za-z_]+)\d+$")
 
 
 class Definition(NamedTuple):
@@ -52,7 +54,9 @@ class _Symbol(NamedTuple):
 def comparable(name: str, is_local: bool) -> str:
     """Return a symbol's name without what depends on the batch. Compilers number local symbols."""
     plain = _MODULE_ID.sub("", name)
-    return re.sub(r"\d+", "", plain) if is_local or plain != name else name
+    if is_local or plain != name:
+        return re.sub(r"\d+", "", plain)
+    return _COUNTED.sub(r"\1\2", name)
 
 
 class _Object:
