@@ -1,7 +1,7 @@
 """What counts as a difference between a batch and its files."""
 
 import pytest
-from rules_torch.commands.check_batches import judge
+from rules_torch.commands.check_batches import judge, ptx
 from rules_torch.commands.check_batches.objects import Definition, comparable
 
 FMT = "_ZN3fmt3v116detail5writeEv"
@@ -19,10 +19,11 @@ def defines(name, content, *targets):
         ("_Z1fv", (b"code", "h"), True),
         (FMT, (b"other registers", "g"), False),
         (FMT, (b"code", "h"), True),
+        ("_ZTSZ4initEUlvE_", (b"another counter", "g"), False),
         ("_Z5printN3fmt6bufferE", (b"other registers", "g"), True),
     ],
 )
-def test_only_the_functions_of_fmt_may_have_other_bytes(name, in_batch, differs):
+def test_only_fmt_and_the_names_of_types_may_have_other_bytes(name, in_batch, differs):
     members = {"a.cpp": {}, "b.cpp": defines(name, b"code", "g")}
     found = list(judge.differences(defines(name, *in_batch), members))
     assert found == [judge.Difference("b.cpp", [name], ["a.cpp"])] * differs
@@ -40,3 +41,18 @@ def test_only_the_functions_of_fmt_may_have_other_bytes(name, in_batch, differs)
 )
 def test_only_the_counter_of_a_functions_variable_is_left_out(one, other, are_equal):
     assert (comparable(one, False) == comparable(other, False)) == are_equal
+
+
+@pytest.mark.parametrize("name", ["$str", "_Z1kv"])
+def test_a_kernels_strings_are_compared_without_their_numbers(tmp_path, name):
+    def read(number, text):
+        path = tmp_path / "k.ptx"
+        path.write_text(
+            f".global .align 1 .b8 {name}${number}[2] = {{{ord(text)}, 0}};\n"
+            f".visible .entry _Z1kv()\n{{\n mov.u64 %rd1, {name}${number};\n}}\n"
+        )
+        return ptx.read(path)
+
+    alone = {"a.cu": {}, "b.cu": read(9, "x")}
+    assert not list(judge.differences(read(10, "x"), alone))
+    assert [each.symbols for each in judge.differences(read(10, "y"), alone)] == [[f"{name}$9"]]

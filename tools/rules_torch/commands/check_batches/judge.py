@@ -14,6 +14,8 @@ _OPTIMIZED = re.compile(r"_ZZ*N[KRO]*3fmt")
 _PER_UNIT = re.compile(
     r"_GLOBAL__sub_|.*__(sti_|nv_cudaEntity|nv_dummy|cudaUnregister|nv_module_id)"
 )
+# A type's name is the text of its own symbol, numbers and all.
+_TYPE_NAME = "_ZTS"
 
 
 class Difference(NamedTuple):
@@ -30,7 +32,7 @@ def _targets(definitions: Definitions, name: str) -> set[str]:
 
 def _differing(alone: Definitions, batch: Definitions) -> Iterator[tuple[str, str]]:
     for name, own in alone.items():
-        if _PER_UNIT.match(name):
+        if _PER_UNIT.match(name) or name.startswith(_TYPE_NAME):
             continue
         if _INITIALIZER.match(name):
             if not _targets(alone, name) <= _targets(batch, name):

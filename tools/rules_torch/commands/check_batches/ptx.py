@@ -15,7 +15,7 @@ _VARIABLE = re.compile(
 _NOT_CODE = re.compile(r"//.*|^\s*\.loc\b.*", re.M)
 _SYMBOL = re.compile(r"[_$][\w$]+")
 # Labels, frames, call prototypes and strings are numbered through the whole file.
-_NUMBERED = re.compile(r"(\$L__BB|\$L_brx_|__local_depot|prototype_|__unnamed_)\d+|(\$str)(\$\d+)?")
+_NUMBERED = re.compile(r"(\$L__BB|\$L_brx_|__local_depot|prototype_|__unnamed_)\d+|(\w)\$\d+\b")
 
 
 def read(path: Path) -> Definitions:
