@@ -35,6 +35,7 @@ SPLIT = {
     "plain": [],
     "fast": ["--use_fast_math", "-lineinfo", "--expt-relaxed-constexpr", "-std=c++20"],
     "mixed": ["-ftz=true", "-fmad=false", "-prec-div=false", "-w", "--diag-suppress=177,550"],
+    "strict": ["--diag-warn=177", "--diag-error=550", "-std=c++14", "-prec-sqrt=false"],
 }
 WHOLE = {"debug": ["-G"]}
 BUILD = """
@@ -72,10 +73,12 @@ def built(bazel, *arguments):
     [pytest.param(c, marks=[pytest.mark.full] * (c != "cu121")) for c in KNOWN.cudas if c != "cpu"],
 )
 def test_the_halves_of_cicc_give_what_the_whole_gives(bazel, cuda):
-    offered = [a for a in KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"] if a[-1].isdigit()]
-    flags = ["//k:all", f"--config={cuda}", f"--cuda_archs=8.0;{offered[-1]}"]
+    offered = KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"]
+    archs = {"8.0", "9.0a", [a for a in offered if a[-1].isdigit()][-1]}
+    archs.update([a for a in offered if a.endswith("f")][:1])
+    flags = ["//k:all", f"--config={cuda}", f"--cuda_archs={';'.join(sorted(archs))}"]
     whole, halves = built(bazel, *flags, "--define=cicc=whole"), built(bazel, *flags)
-    assert sum(name.endswith(".ptx") for _, name in whole) == 2 * len(SPLIT | WHOLE)
+    assert sum(name.endswith(".ptx") for _, name in whole) == len(archs) * len(SPLIT | WHOLE)
     assert [key for key in whole if whole[key] != halves[key]] == []
     for (target, name), content in halves.items():
         if name.endswith(".code") and target in SPLIT:

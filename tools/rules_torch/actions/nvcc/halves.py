@@ -11,11 +11,11 @@ from typing import NamedTuple
 _NEWEST_TESTED = (13, 2)
 
 _FRONT_END = re.compile(
-    r"--c\+\+\d+|--gnu_version=\d+|--display_error_number|--allow_managed|--extended-lambda"
+    r"--c\+\+(14|17|20)|--gnu_version=\d+|--display_error_number|--allow_managed|--extended-lambda"
     r"|--relaxed_constexpr|--static-host-stub|--device-hidden-visibility|--no-version-ident"
     r"|--gen_div_approx_ftz|--diag_(suppress|warning|error)=[\w,]+|-tused|@input@"
 )
-_FRONT_END_WITH_VALUE = re.compile(r"--\w+_(file|path)_name|--diag_(suppress|warning|error)|-o")
+_FRONT_END_WITH_VALUE = re.compile(r"--\w+_(file|path)_name|--diag_(suppress|warn|error)|-o")
 
 # Each half's spelling of a flag.
 _TRANSLATED: dict[str, tuple[list[str], list[str]]] = {
