@@ -1,6 +1,7 @@
 """What counts as a difference between a batch and its files."""
 
 import pytest
+
 from rules_torch.commands.check_batches import judge, ptx
 from rules_torch.commands.check_batches.objects import Definition, comparable
 
