@@ -96,6 +96,14 @@ def test_magma_is_linked_into_the_lazy_library_and_calls_lapack_in_the_cpu_one(b
         assert users(lines, "rt_magma") == []
 
 
+def test_with_the_static_runtime_magmas_kernels_are_loaded_with_torch(bazel, cuda):
+    static = commands(bazel, *CUDA, "--cudart=static")
+    assert "libtorch_cuda_linalg.so" in " ".join(static["libtorch.so"])
+    assert "libtorch_cuda_linalg.so" not in " ".join(cuda["libtorch.so"])
+    assert "-Wl,--no-as-needed" in static["torch_C.so"]
+    assert "-Wl,--no-as-needed" not in cuda["torch_C.so"]
+
+
 def test_a_quick_build_has_the_same_libraries_and_only_the_kernels_that_its_gpus_call(bazel, cuda):
     def compiled(lines, name):
         units = [output for output in lines if name in output and "/sm_" in output]
