@@ -17,7 +17,8 @@ SHARES = {
     "test_transformers.py": 0.02,
 }
 
-_MOST_SECONDS = 120
+# A quick wheel takes minutes for the tests that check a huge tensor against the CPU.
+_MOST_SECONDS = 600
 
 Results = dict[str, dict[str, str]]
 
@@ -32,7 +33,8 @@ class Suite:
     seed: int
 
     def _run(self, name: str, stem: str, *options: str) -> dict[str, str]:
-        arguments = ["-k", "cuda", f"--most-seconds={_MOST_SECONDS}", *options]
+        # With worksteal, no test waits behind a slow one while another process is idle.
+        arguments = ["-k", "cuda", "--dist=worksteal", f"--most-seconds={_MOST_SECONDS}", *options]
         junit = self.output / f"{stem}.xml"
         return outcomes.run(self.python, self.folder / name, arguments, junit, gpu=True)
 

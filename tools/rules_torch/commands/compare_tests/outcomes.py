@@ -31,7 +31,11 @@ def run(
         "PYTHONPYCACHEPREFIX": str(results.parent / "bytecode"),
     }
     if gpu:
-        variables |= {"OMP_NUM_THREADS": "2", "PYTORCH_TESTING_DEVICE_ONLY_FOR": "cuda"}
+        variables |= {
+            "OMP_NUM_THREADS": "2",
+            "OMP_WAIT_POLICY": "PASSIVE",
+            "PYTORCH_TESTING_DEVICE_ONLY_FOR": "cuda",
+        }
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as output:
         status = subprocess.run(
             [
