@@ -102,6 +102,8 @@ def test_with_the_static_runtime_magmas_kernels_are_loaded_with_torch(bazel, cud
     assert "libtorch_cuda_linalg.so" not in " ".join(cuda["libtorch.so"])
     assert "-Wl,--no-as-needed" in static["torch_C.so"]
     assert "-Wl,--no-as-needed" not in cuda["torch_C.so"]
+    no_magma = commands(bazel, *CUDA, "--cudart=static", "--magma=false")
+    assert "libtorch_cuda_linalg.so" not in " ".join(no_magma["libtorch.so"])
 
 
 def test_a_quick_build_has_the_same_libraries_and_only_the_kernels_that_its_gpus_call(bazel, cuda):
