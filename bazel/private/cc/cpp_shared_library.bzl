@@ -34,8 +34,10 @@ def _cpp_shared_library_impl(ctx):
         flags.append("-Wl,--no-as-needed")
     flags += ["-Wl,--version-script," + script.path for script in ctx.files.version_script]
 
+    own_copies = [library.label for library in ctx.attr.own_copies]
+
     # A version script would hide the exports.
-    copies = one_copy_of([] if ctx.attr.version_script else linker_inputs)
+    copies = one_copy_of([] if ctx.attr.version_script else linker_inputs, own_copies)
     link(
         ctx,
         output,
@@ -44,6 +46,7 @@ def _cpp_shared_library_impl(ctx):
         flags = flags + expand_flags(ctx, "linkopts") + [file.path for file in copies.exports],
         inputs = copies.exports + ctx.files.version_script + ctx.files.additional_linker_inputs,
         memory_mb = ctx.attr.memory_mb,
+        own_copies = own_copies,
     )
 
     own = cc_common.create_linker_input(
@@ -78,6 +81,7 @@ Direct dependencies are linked whole, in order; indirect ones as needed, unless 
         "linkopts": attr.string_list(doc = "Flags for this link alone."),
         "memory_mb": attr.int(doc = "The linker's peak memory.", default = 2000),
         "out": attr.string(doc = "The file's name. The default is `libNAME.so`. On Windows, `.so` becomes `.dll`."),
+        "own_copies": attr.label_list(doc = "Dependencies with `one_copy` of which this library takes a private copy. Name the CUDA runtime if the library has kernels, and may be loaded after the shared copy's first use.", providers = [CcInfo]),
         "version_script": attr.label(doc = "Chooses the exported symbols.", allow_single_file = True),
     },
     fragments = ["cpp"],

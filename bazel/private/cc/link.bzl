@@ -33,7 +33,7 @@ def _library_arguments(library, whole, lazy_objects):
         return (["-Wl,--whole-archive"], [archive], ["-Wl,--no-whole-archive"]) if library.alwayslink else ([], [archive], [])
     return [], [library.resolved_symlink_interface_library or shared_file(library)], []
 
-def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000):
+def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000, own_copies = []):
     """Declares a link action.
 
     Args:
@@ -44,12 +44,13 @@ def link(ctx, output, linker_inputs, whole, flags, inputs = [], memory_mb = 2000
         flags: GCC flags, which stand before the libraries. `{}` is the output's file name.
         inputs: Files that the flags name.
         memory_mb: The linker's peak memory.
+        own_copies: The labels of libraries with `one_copy` that are linked even if a dependency holds them.
     """
     gcc = gcc_of(ctx)
     arguments = ctx.actions.args().use_param_file("@%s")
     arguments.add_all(gcc.link_flags).add("-o", output).add_all([flag.replace("{}", output.basename) for flag in flags])
     files = list(inputs)
-    copies = one_copy_of(linker_inputs)
+    copies = one_copy_of(linker_inputs, own_copies)
     arguments.add_all(copies.forwarders)
     for linker_input in without_overlaps(ctx, [each for each in linker_inputs if each.owner not in copies.replaced]):
         for library in linker_input.libraries:

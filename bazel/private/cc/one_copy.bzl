@@ -33,20 +33,21 @@ def declare_one_copy(ctx):
 def _named(linker_input, name):
     return [file for file in linker_input.additional_inputs if file.basename == name]
 
-def one_copy_of(linker_inputs):
+def one_copy_of(linker_inputs, own = []):
     """Sorts out the libraries with `one_copy` among those of a link.
 
     Args:
         linker_inputs: A list of LinkerInput.
+        own: The labels of those of which this link takes a private copy.
 
     Returns:
         A struct. `forwarders` lead to the copies that shared libraries hold, and `replaced` has
         those copies' owners. `exports` and `offers` are for the others: the objects that export them from this
         link, and the files by which its LinkerInput tells that to dependents.
     """
-    offered = [file for each in linker_inputs if not _named(each, _EXPORTS) for file in _named(each, _FORWARDERS)]
+    offered = [file for each in linker_inputs if not _named(each, _EXPORTS) for file in _named(each, _FORWARDERS) if file.owner not in own]
     result = struct(forwarders = offered, replaced = [], exports = [], offers = [])
-    for each in [each for each in linker_inputs if _named(each, _EXPORTS)]:
+    for each in [each for each in linker_inputs if _named(each, _EXPORTS) and each.owner not in own]:
         forwarders = _named(each, _FORWARDERS)[0]
         if forwarders in offered:
             result.replaced.append(each.owner)

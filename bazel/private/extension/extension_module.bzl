@@ -150,6 +150,8 @@ def declare_module(name, module, own, shared):
         out = "%s.module/%s.so" % (name, module.rpartition(".")[2]),
         allow_undefined = True,
         linkopts = shared.linkopts + own.linkopts,
+        # torch may have used its static runtime before the import, and that one then takes no more kernels.
+        own_copies = select({Label("//bazel/flags:source_torch_with_cuda"): [Label("//third_party/nvidia:cudart")], "//conditions:default": []}),
         deps = [name + ".cpp_objects"] + with_cuda(kernels),
         **manual
     )
