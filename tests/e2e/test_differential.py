@@ -126,6 +126,9 @@ cuda_library(name = "k", srcs = ["k.cu"])
 cpp_shared_library(name = "core", deps = [":k"])
 cpp_library(name = "m", srcs = ["m.cpp"], deps = ["//toolchains/python:headers", ":core"])
 cpp_shared_library(name = "binding", allow_undefined = True, deps = [":m"])
+cpp_library(name = "runtime", deps = ["//third_party/nvidia:cudart"])
+cpp_shared_library(name = "late", allow_undefined = True, deps = [":m", ":runtime"],
+                   own_copies = ["//third_party/nvidia:cudart"])
 package_tree(name = "tree", distribution = "t", version = "1", root = "t",
              libraries = [":core"], extensions = {":binding": "t._C"})
 wheel(name = "wheel", tree = ":tree")
@@ -145,6 +148,9 @@ wheel(name = "wheel", tree = ":tree")
     (module,) = tmp_path.glob("t/_C*.so")
     symbols = consumers.run(binutil("nm"), "-Du", module)
     assert re.search(r"one_copy_\w+_cudaPeekAtLastError", symbols)
+    (late,) = workspace.bazel.outputs("//static:late", *CUDA, "--cudart=static")
+    assert "one_copy_" not in consumers.run(binutil("nm"), "-D", late)
+    assert " t cudaPeekAtLastError" in consumers.run(binutil("nm"), late)
 
 
 @pytest.mark.full

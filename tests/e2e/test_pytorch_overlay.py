@@ -1,6 +1,8 @@
 """PyTorch's overlay, by analysis and by a sample. test_pytorch_wheel.py builds all of it."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -104,6 +106,28 @@ def test_with_the_static_runtime_magmas_kernels_are_loaded_with_torch(bazel, cud
     assert "-Wl,--no-as-needed" not in cuda["torch_C.so"]
     no_magma = commands(bazel, *CUDA, "--cudart=static", "--magma=false")
     assert "libtorch_cuda_linalg.so" not in " ".join(no_magma["libtorch.so"])
+
+
+def test_an_extension_has_its_own_static_runtime_as_it_may_be_imported_late(bazel):
+    query = 'mnemonic("Link", outputs(".*[.]module/_C[.]so", deps(//examples/extension:wheel)))'
+    link = bazel("aquery", query, *CUDA, "--cudart=static", "--torch=source").stdout
+    assert "libcudart_static.a" in link
+    assert "one_copy_" not in link.partition("Command Line:")[2]
+
+
+def test_the_less_optimized_objects_are_linked_after_all_but_the_vectorized_ones(cpu):
+    levels = {
+        Path(output).parts[1]: [word for word in line if word.startswith("-O")][-1]
+        for output, line in objects_of(cpu, ["torch_cpu_generated"]).items()
+    }
+    assert levels == {"torch_cpu_generated": "-O2", "torch_cpu_generated_recorders": "-O1"}
+    linked = list(dict.fromkeys(re.findall(r"_objs/(\w+)/", " ".join(cpu["libtorch_cpu.so"]))))
+    after = linked[linked.index("torch_cpu_generated_recorders") + 1 :]
+    assert [name for name in after if name.startswith(("aten_", "torch_"))] == [
+        "torch_cpu_caffe2_avx2",
+        "aten_kernels_avx2",
+        "aten_kernels_avx512",
+    ]
 
 
 def test_a_quick_build_has_the_same_libraries_and_only_the_kernels_that_its_gpus_call(bazel, cuda):
