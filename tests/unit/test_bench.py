@@ -11,6 +11,7 @@ from dev.bench import (
     estimate,
     extensions,
     measure,
+    record,
     results,
     sample,
     scenarios,
@@ -64,11 +65,16 @@ def described():
 
 
 def test_the_peers_get_each_file_once_with_our_flags(described):
-    aten, gpu = described.targets
+    lone, aten, gpu = described.targets
     a, b, c = (f"{SOURCE}/{name}.cpp" for name in "abc")
-    assert (aten.part, aten.groups) == ("aten", [(a, b), (c,)])
+    assert (aten.stratum, aten.groups) == ("aten", [(a, b)])
+    assert (lone.stratum, lone.groups) == ("aten_alone", [(c,)])
+    assert [described.strata[f"{OBJECTS}/aten_base/{n}.cpp"] for n in "ac"] == [
+        "aten",
+        "aten_alone",
+    ]
     assert (aten.flags, aten.defines) == (["-O2", "-std=gnu++17"], ["X=1"])
-    assert (gpu.part, gpu.groups) == ("cuda-kernels", [(f"{SOURCE}/k.cu", f"{SOURCE}/l.cu")])
+    assert gpu.groups == [(f"{SOURCE}/k.cu", f"{SOURCE}/l.cu")]
     assert list(described.alone) == [a, b, c]
     assert [path.rpartition("/")[2] for path in described.objects] == [
         "batch0.cpp.o",
@@ -81,16 +87,22 @@ def test_the_peers_get_each_file_once_with_our_flags(described):
 def test_the_cmake_project_hands_host_flags_through_nvcc(described):
     lines = cmake_project.targets(described, lambda path: None if path == "gone" else path)
     assert '"PRIVATE" "-gencode=arch=compute_90,code=sm_90" "-w" "-Xcompiler=-O2")' in lines
-    assert f'target_include_directories("rt_pytorch_aten_base_cxx" "PRIVATE" "{SOURCE}")' in lines
+    assert (
+        f'target_include_directories("rt_pytorch_aten_base_aten_cxx" "PRIVATE" "{SOURCE}")' in lines
+    )
     assert f'("{SOURCE}/a.cpp" "{SOURCE}/b.cpp" "PROPERTIES" "UNITY_GROUP"' in lines
 
 
 def test_each_part_gives_its_share_of_whole_batches_and_a_seed_draws_others():
     whole = [sample.Unit("@@rt_onednn//:x64", f"batch{n}", ("a", "b", "c")) for n in range(100)]
     whole += [sample.Unit("@@rt_pytorch//:aten_generated", f"{n}.cpp", ("a",)) for n in range(5)]
+    whole += [sample.Unit("@@rt_onednn//:x64", f"lone{n}", ("a",)) for n in range(7)]
+    whole += [sample.Unit("@@rt_magma//:magma", "not_asked_for", ("a",))]
     first, second = (sample.draw(whole, ["onednn", "generated"], 25, seed) for seed in "01")
-    assert [unit.part for unit in first.units] == ["onednn"] * 4 + ["generated"]
-    assert first.weights == second.weights == {"onednn": 25, "generated": 5}
+    assert [len(unit.sources) for unit in first.units] == [1, 3, 3, 3, 3, 1]
+    assert (
+        first.weights == second.weights == {"onednn": 25, "onednn_alone": 7, "generated_alone": 5}
+    )
     assert first.units != second.units
     assert first == sample.draw(whole[::-1], ["onednn", "generated"], 25, "0")
 
@@ -133,6 +145,24 @@ def test_the_extension_matrix_is_three_torches_for_four_pythons(tmp_path):
     assert [len(set(each)) for each in zip(*contender.builds, strict=True)] == [3, 4]
     assert [cost.wall_seconds for cost in costs.values()] == [1, 2, sum(range(13))]
     assert contender.builds[0].python == contender.builds[1].python
+
+
+def test_a_quick_matrix_counts_one_build_of_each_kind_for_all_of_that_kind(tmp_path):
+    contender = Counter(tmp_path)
+    cost = dict(extensions.run(contender, {"extension-matrix"}, quick=True))["extension-matrix"]
+    assert contender.builds == [("2.13", "3.12"), ("2.14", "3.12"), ("2.14", "3.11")]
+    assert (cost.wall_seconds, cost.whole_seconds) == (6, 100 + 2 * 200 + 9 * 300)
+
+
+def test_a_run_goes_on_only_from_rows_of_the_same_sample(tmp_path):
+    costs = {who: {"cold": Cost(1, 2, 3, 4, 5, 6)} for who in [results.OURS, *results.PEERS]}
+    rows, file = results.rows("x", costs, ["cold"]), tmp_path / "rows.json"
+    with pytest.raises(Error, match="Leave out --resume"):
+        record.read(file, {"seed": "0"})
+    record.write(file, {"seed": "0"}, rows)
+    assert record.read(file, {"seed": "0"}) == rows
+    with pytest.raises(Error, match="Give the same options"):
+        record.read(file, {"seed": "1"})
 
 
 def test_every_kind_of_path_is_found_for_the_peers(tmp_path):

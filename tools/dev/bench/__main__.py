@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from dev.bench import extensions, measure, results, sample, scaling, scenarios, workload
+from dev.bench import extensions, measure, record, results, sample, scaling, scenarios, workload
 from dev.bench.extension_builders import SetupPy, WheelCommand
 from dev.bench.ours import Ours
 from dev.bench.peer import Peer
@@ -35,13 +35,14 @@ def _output(text: str) -> Path:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__, allow_abbrev=False)
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--quick", action="store_true", help="one batch in 100, not one in 25")
+    kind.add_argument("--quick", action="store_true", help="smaller samples")
     kind.add_argument("--scaling", action="store_true", help="measure Bazel's analysis instead")
     parser.add_argument("--only", nargs="+", choices=results.ROWS, help="run just these scenarios")
     parser.add_argument("--seed", default="0", help="draws another sample")
     for option, choices in {"--parts": sample.PARTS, "--projects": extensions.PROJECTS}.items():
         parser.add_argument(option, nargs="+", choices=choices, default=list(choices))
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write the rows here")
+    parser.add_argument("--resume", action="store_true", help="run only what --json's file lacks")
     parser.add_argument("--chart", type=_output, metavar="FILE.svg", help="draw the times")
     parser.add_argument("--keep", action="store_true", help="keep the build trees and their logs")
     return parser
@@ -66,17 +67,15 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
 
 
 def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> list[results.Row]:
-    if not titles:
-        return []
     if {"edit", "first-edit"} & set(titles) and "aten" not in parts:
         raise errors.Error("the edited file is one of ATen's. Add `aten` to --parts.")
     print("Fetching the tools, and drawing the sample", file=sys.stderr)
     wanted = {results.ROWS[title].scenario for title in titles}
-    stage.prepare(scenarios.variants(wanted), list(dict.fromkeys(parts)))
+    stage.prepare(scenarios.variants(wanted), parts)
     targets = stage.workloads[scenarios.FIRST].targets
     files = sum(len(group) for target in targets for group in target.groups)
     print(f"{files} files, {stage.jobs} jobs", file=sys.stderr)
-    groups = [group for target in targets if target.part == "aten" for group in target.groups]
+    groups = [group for target in targets if target.stratum == "aten" for group in target.groups]
     edited = max(groups, key=len, default=[""])[0].removeprefix(f"{workload.SOURCE}/")
 
     # We go first, because the peers take generated files from our build.
@@ -89,16 +88,33 @@ def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> list[
     return _race("PyTorch", contenders, lambda c, some: scenarios.run(c, edited, some), titles)
 
 
-def _extension(stage: Stage, name: str, titles: Sequence[str]) -> list[results.Row]:
-    if not titles:
-        return []
+def _extension(stage: Stage, name: str, titles: Sequence[str], quick: bool) -> list[results.Row]:
     project = extensions.project(stage, name)
     contenders: list[extensions.Contender] = [
         WheelCommand(stage, project, results.OURS),
         *(SetupPy(stage, project, peer, peer) for peer in results.PEERS),
         SetupPy(stage, project, results.PLAIN, ""),
     ]
-    return _race(name, contenders, extensions.run, titles)
+    return _race(name, contenders, lambda c, some: extensions.run(c, some, quick), titles)
+
+
+def _rows(args: argparse.Namespace, stage: Stage) -> list[results.Row]:
+    """Run the workloads in turn, and record each when it ends."""
+    parts = sorted(set(args.parts))
+    settings = {"quick": args.quick, "seed": args.seed, "parts": parts, "cores": stage.jobs}
+    rows = record.read(args.json, settings) if args.resume else []
+    workloads = {"PyTorch": results.PYTORCH_ROWS}
+    workloads |= dict.fromkeys(args.projects, results.EXTENSION_ROWS)
+    for name, offered in workloads.items():
+        done = {row.scenario for row in rows if row.workload == name}
+        if titles := [t for t in args.only or offered if t in offered and t not in done]:
+            if name == "PyTorch":
+                rows += _pytorch(stage, parts, titles)
+            else:
+                rows += _extension(stage, name, titles, args.quick)
+            if args.json:
+                record.write(args.json, settings, rows)
+    return rows
 
 
 @contextlib.contextmanager
@@ -114,6 +130,8 @@ def main() -> int:
     args = parser.parse_args()
     if args.scaling and (args.chart or args.only):
         parser.error("--chart and --only are about the scenarios, which --scaling does not run")
+    if args.resume and (args.scaling or not args.json):
+        parser.error("--resume goes on with the scenarios that --json names a file of")
     jobs = len(os.sched_getaffinity(0))
     if (load := os.getloadavg()[0]) > jobs / 2:
         print(f"warning: the load is {load:.1f}, so the times may mean little", file=sys.stderr)
@@ -122,20 +140,15 @@ def main() -> int:
         if args.scaling:
             records, missed = [asdict(each) for each in scaling.run(folder)], False
             lines = summary.table([list(records[0]), *(list(each.values()) for each in records)])
+            if args.json:
+                args.json.write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
         else:
-            stage = Stage(folder, jobs, 100 if args.quick else 25, args.seed)
-            titles = args.only or list(results.ROWS)
-            rows = _pytorch(stage, args.parts, [t for t in titles if t in results.PYTORCH_ROWS])
-            for name in dict.fromkeys(args.projects):
-                rows += _extension(stage, name, [t for t in titles if t in results.EXTENSION_ROWS])
-            records, missed = [asdict(row) for row in rows], any(row.missed for row in rows)
-            lines = results.table(rows)
+            rows = _rows(args, Stage(folder, jobs, 100 if args.quick else 25, args.seed))
+            lines, missed = results.table(rows), any(row.missed for row in rows)
             if args.chart:
                 args.chart.write_text(results.chart(rows), encoding="utf-8")
         # Before the build trees are removed, which takes minutes on some disks.
         print("\n".join(lines), flush=True)
-        if args.json:
-            args.json.write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
     return int(missed)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -39,6 +39,9 @@ MATRIX = [
     for python in ("3.12", "3.11", "3.13", "3.14")
     for torch in ("2.13", "2.14", "2.12")
 ]
+
+# A quick run makes one build of each kind: the first, a further torch, and a further Python.
+_QUICK_MATRIX = {MATRIX[0]: 1, MATRIX[1]: 2, MATRIX[4]: 9}
 
 
 @dataclass(frozen=True)
@@ -90,15 +93,19 @@ def project(stage: Stage, name: str) -> Project:
     return Project(name, root, weight)
 
 
-def run(contender: Contender, wanted: Set[str]) -> Iterator[tuple[str, Cost]]:
+def run(contender: Contender, wanted: Set[str], quick: bool = False) -> Iterator[tuple[str, Cost]]:
     """Yield the costs of the scenarios in `wanted`, and of those that they start from."""
-    builds = len(MATRIX) if "extension-matrix" in wanted else 1 + ("add-torch" in wanted)
-    for combination in MATRIX[:builds]:
+    counts = _QUICK_MATRIX if quick else dict.fromkeys(MATRIX, 1)
+    builds = list(counts) if "extension-matrix" in wanted else MATRIX[: 1 + ("add-torch" in wanted)]
+    for combination in builds:
         contender.prepare(combination)
     costs = []
-    for combination in MATRIX[:builds]:
+    for combination in builds:
         costs.append(contender.build(combination))
         if scenario := {1: "extension-cold", 2: "add-torch"}.get(len(costs)):
             yield scenario, costs[-1]
     if "extension-matrix" in wanted:
-        yield "extension-matrix", total(costs)
+        measured = total(costs)
+        whole = total([c for c, n in zip(costs, counts.values(), strict=True) for _ in range(n)])
+        times = {"wall_seconds": measured.wall_seconds, "cpu_seconds": measured.cpu_seconds}
+        yield "extension-matrix", replace(whole, **times)

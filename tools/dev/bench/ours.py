@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dev.bench import estimate, measure, sample, workload
+from dev.bench import estimate, measure, workload
 from dev.bench.stage import TARGET, Stage
 from dev.bench.workload import Variant
 from rules_torch.commands.check_batches import graph
@@ -61,12 +61,13 @@ class Ours:
         )
         (outputs,) = (self._clone / "output" / "execroot").glob(f"*/{workload.OUTPUTS}")
         self._stage.keep_headers(variant, outputs)
-        jobs = estimate.of_bazel(execution_log.read(log), self._weight)
+        jobs = estimate.of_bazel(execution_log.read(log), lambda s: self._weight(variant, s))
         return estimate.scaled(cost, jobs, self._stage.jobs)
 
-    def _weight(self, spawn: execution_log.Spawn) -> float:
-        is_tool = not spawn.name.startswith(workload.OUTPUTS)
-        return 0 if is_tool else self._stage.weights[sample.part_of(spawn.label)]
+    def _weight(self, variant: Variant, spawn: execution_log.Spawn) -> float:
+        strata = self._stage.workloads[variant].strata
+        found = (name for stem, name in strata.items() if spawn.name.startswith(stem))
+        return next((self._stage.weights[name] for name in found), 0)
 
     def close(self) -> None:
         if (self._clone / "output").exists():

@@ -97,10 +97,9 @@ class Peer:
         before = self._ninja_log()
         variables = compiler_caches.environment(self._folder, self._clone)
         cost = measure.run(commands, self._clone, variables, self._folder / "log")
-        parts = {f"{each.name}.dir": each.part for each in self._stage.workloads[variant].targets}
-        jobs = estimate.of_ninja(
-            self._ninja_log() - before, lambda path: self._stage.weights[parts[Path(path).parts[2]]]
-        )
+        targets = self._stage.workloads[variant].targets
+        weights = {f"{each.name}.dir": self._stage.weights[each.stratum] for each in targets}
+        jobs = estimate.of_ninja(self._ninja_log() - before, lambda o: weights[Path(o).parts[2]])
         return estimate.scaled(cost, jobs, self._stage.jobs)
 
     def _ninja_log(self) -> set[str]:

@@ -27,10 +27,12 @@ PYTORCH_ROWS = {
     "cold": Race("cold", _ALL, 0.6),
     "cold-unity": Race("cold", (OURS, UNITY), 0.9),
     "cold-unbatched": Race("cold", (UNBATCHED, *PEERS)),
-    "add-arch": Race("add-arch", _ALL, 0.5, floor_goal=1.1),
+    # ccache keeps only whole nvcc calls, so it would compile every architecture again.
+    "add-arch": Race("add-arch", (OURS, "sccache"), 0.5, floor_goal=1.1),
     "add-python": Race("add-python", _ALL, 0.5),
     "matrix": Race("matrix", _ALL, 0.4),
-    "fresh-clone": Race("fresh-clone", _ALL, 0.5),
+    # sccache has no base folder, so it would compile everything again.
+    "fresh-clone": Race("fresh-clone", (OURS, "ccache"), 0.5),
     "edit": Race("edit", _ALL, 1.0),
     "first-edit": Race("first-edit", _ALL, 2.0),
 }

@@ -16,7 +16,8 @@ PARTS = {
     "magma": r"rt_magma//",
     "dependencies": r"^(?!.*rt_pytorch//)|:qnnpack",
     "binding": r":(torch_python|functorch)",
-    "attention": r"_(flash|mem_eff)_attention$",
+    "flash-attention": r"_flash_attention$",
+    "efficient-attention": r"_mem_eff_attention$",
     "generated": r"_generated",
     "cuda-kernels": r":torch_cuda_.*(kernels|ampere)",
     "cuda-host": r":(torch_cuda|c10_cuda|caffe2_nvrtc)",
@@ -39,25 +40,29 @@ class Unit:
 
     @property
     def part(self) -> str:
-        return part_of(self.label)
+        return next(part for part, pattern in PARTS.items() if re.search(pattern, self.label))
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.stem.endswith(".cu")
+
+    @property
+    def stratum(self) -> str:
+        """Names the units that it can stand for. A lone file says nothing about a batch."""
+        return "_".join([self.part, *["cuda"] * self.is_cuda, *["alone"] * (len(self.sources) < 2)])
 
     @property
     def objects(self) -> list[str]:
-        is_cuda = self.stem.endswith(".cu")
-        endings = [".parts/host.o", ".parts/fatbin.o"] if is_cuda else [".o"]
+        endings = [".parts/host.o", ".parts/fatbin.o"] if self.is_cuda else [".o"]
         return [self.stem + ending for ending in endings]
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`weights` says for how many of a part's files one drawn file stands."""
+    """`weights` says for how many of a stratum's files one drawn file stands."""
 
     units: list[Unit]
     weights: dict[str, float]
-
-
-def part_of(label: str) -> str:
-    return next(part for part, pattern in PARTS.items() if re.search(pattern, label))
 
 
 def units(graph: Mapping[str, Any]) -> Iterator[Unit]:
@@ -80,12 +85,12 @@ def count(total: int, one_in: int) -> int:
 
 
 def draw(whole: Sequence[Unit], parts: Sequence[str], one_in: int, seed: str) -> Sample:
-    """Take the same share of each part, so that the sample's cost is split as the build's is."""
+    """Take the same share of each stratum, so that the sample's cost is split as the build's is."""
     sample = Sample([], {})
-    for part in parts:
-        found = sorted((u for u in whole if u.part == part), key=lambda u: rank(seed, u.stem))
+    for name in sorted({unit.stratum for unit in whole if unit.part in parts}):
+        found = sorted((u for u in whole if u.stratum == name), key=lambda u: rank(seed, u.stem))
         drawn = found[: count(len(found), one_in)]
         sample.units.extend(drawn)
         files = [sum(len(unit.sources) for unit in each) for each in (found, drawn)]
-        sample.weights[part] = files[0] / files[1]
+        sample.weights[name] = files[0] / files[1]
     return sample

@@ -37,10 +37,10 @@ class Variant:
 
 @dataclass
 class Target:
-    """Files with the same flags. Paths start at Bazel's execution root."""
+    """Files of one stratum with the same flags. Paths start at Bazel's execution root."""
 
     name: str
-    part: str
+    stratum: str
     # The files of each batch, or one that we compile alone.
     groups: list[tuple[str, ...]] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
@@ -53,13 +53,15 @@ class Target:
 class Workload:
     """`generators` holds the arguments of `rules_torch.actions.pytorch.codegen`.
 
-    `objects` are our outputs, and `alone` those of each file outside a batch.
+    `objects` are our outputs, and `alone` those of each file outside a batch. `strata` has the
+    stratum that the outputs count for, by the start of their paths.
     """
 
     targets: list[Target]
     generators: list[list[str]]
     objects: list[str]
     alone: dict[str, list[str]]
+    strata: dict[str, str]
 
 
 def locate(path: str, roots: Mapping[str, Path], workspace: Path) -> str | None:
@@ -88,15 +90,15 @@ def _sort_flags(target: Target, flags: Sequence[str]) -> None:
     target.includes += [folder for folder in quoted if folder not in [".", *target.includes]]
 
 
-def _target_name(unit: Unit) -> str:
+def _target_name(unit: Unit, stratum: str) -> str:
     language = {".c": "c", ".cu": "cuda"}.get(Path(unit.stem).suffix, "cxx")
-    return "_".join([*re.findall(r"\w+", unit.label), language])
+    return "_".join([*re.findall(r"\w+", f"{unit.label} {stratum}"), language])
 
 
 def read(drawn: Sequence[Unit], batched: Mapping[str, Any], unbatched: Sequence[Unit]) -> Workload:
     """Describe the drawn units as they are in one variant, whose `bazel aquery` gave `batched`."""
-    stems = {unit.stem for unit in drawn}
-    units = [unit for unit in sample.units(batched) if unit.stem in stems]
+    strata = {unit.stem: unit.stratum for unit in drawn}
+    units = [unit for unit in sample.units(batched) if unit.stem in strata]
     nvcc_flags = {
         label: words[words.index("--") + 3 :]
         for label, words in actions(batched, "CudaPlan")
@@ -104,15 +106,16 @@ def read(drawn: Sequence[Unit], batched: Mapping[str, Any], unbatched: Sequence[
     }
     targets: dict[str, Target] = {}
     for unit in units:
-        if (name := _target_name(unit)) not in targets:
-            targets[name] = Target(name, unit.part)
+        if (name := _target_name(unit, strata[unit.stem])) not in targets:
+            targets[name] = Target(name, strata[unit.stem])
             _sort_flags(targets[name], unit.flags)
-            targets[name].nvcc_flags = nvcc_flags[unit.label] if name.endswith("_cuda") else []
+            targets[name].nvcc_flags = nvcc_flags[unit.label] if unit.is_cuda else []
         targets[name].groups.append(unit.sources)
-    files = {(unit.label, source) for unit in units for source in unit.sources}
+    files = {(unit.label, source): strata[unit.stem] for unit in units for source in unit.sources}
     alone: dict[str, list[str]] = {}
     for unit in unbatched:
-        if (unit.label, unit.sources[0]) in files:
+        if stratum := files.get((unit.label, unit.sources[0])):
+            strata[unit.stem] = stratum
             alone.setdefault(unit.sources[0], []).extend(unit.objects)
     module = "rules_torch.actions.pytorch.codegen"
     commands = (words for _, words in actions(batched, "Generate") if module in words)
@@ -121,4 +124,5 @@ def read(drawn: Sequence[Unit], batched: Mapping[str, Any], unbatched: Sequence[
         sorted(words[words.index(module) + 1 :] for words in commands),
         [path for unit in units for path in unit.objects],
         alone,
+        strata,
     )
