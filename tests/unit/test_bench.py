@@ -93,6 +93,13 @@ def test_the_cmake_project_hands_host_flags_through_nvcc(described):
     assert f'("{SOURCE}/a.cpp" "{SOURCE}/b.cpp" "PROPERTIES" "UNITY_GROUP"' in lines
 
 
+def test_a_macro_with_parameters_reaches_the_peers_in_a_header(described):
+    described.targets[0].defines.append("F(a,b)=x_##a")
+    lines = cmake_project.targets(described, lambda path: path)
+    assert '"CONTENT" "#define F(a,b) x_##a\n")' in lines
+    assert (lines.count("F(a,b)"), lines.count("SHELL:-include")) == (1, 1)
+
+
 def test_each_part_gives_its_share_of_whole_batches_and_a_seed_draws_others():
     whole = [sample.Unit("@@rt_onednn//:x64", f"batch{n}", ("a", "b", "c")) for n in range(100)]
     whole += [sample.Unit("@@rt_pytorch//:aten_generated", f"{n}.cpp", ("a",)) for n in range(5)]

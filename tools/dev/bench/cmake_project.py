@@ -38,6 +38,18 @@ def _generator(arguments: list[str], locate: Locate) -> Iterator[str]:
     yield _call("add_custom_target", f"generate_{name}", "DEPENDS", *files)
 
 
+def _macros(name: str, defines: list[str]) -> Iterator[str]:
+    """CMake drops a macro that has parameters, so a header holds those."""
+    functions = [each for each in defines if "(" in each.partition("=")[0]]
+    plain = [each for each in defines if each not in functions]
+    yield _call("target_compile_definitions", name, "PRIVATE", *plain)
+    if functions:
+        header = f"${{CMAKE_CURRENT_BINARY_DIR}}/{name}.h"
+        text = "".join(f"#define {each.replace('=', ' ', 1)}\n" for each in functions)
+        yield _call("file", "GENERATE", "OUTPUT", header, "CONTENT", text)
+        yield _call("target_compile_options", name, "PRIVATE", f"SHELL:-include {header}")
+
+
 def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[str]:
     name, flags = target.name, target.flags
     if target.nvcc_flags:
@@ -45,7 +57,7 @@ def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[
         flags = [*target.nvcc_flags, *host]
     yield _call("add_library", name, "OBJECT", *(locate(s) for g in target.groups for s in g))
     yield _call("target_compile_options", name, "PRIVATE", *flags)
-    yield _call("target_compile_definitions", name, "PRIVATE", *target.defines)
+    yield from _macros(name, target.defines)
     yield _call("target_include_directories", name, "PRIVATE", *map(locate, target.includes))
     if generators:
         yield _call("add_dependencies", name, *generators)
