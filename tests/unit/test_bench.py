@@ -74,6 +74,7 @@ def test_the_peers_get_each_file_once_with_our_flags(described):
         "aten_alone",
     ]
     assert (aten.flags, aten.defines) == (["-O2", "-std=gnu++17"], ["X=1"])
+    assert gpu.stratum == "cuda-kernels_cuda"
     assert gpu.groups == [(f"{SOURCE}/k.cu", f"{SOURCE}/l.cu")]
     assert list(described.alone) == [a, b, c]
     assert [path.rpartition("/")[2] for path in described.objects] == [
