@@ -53,7 +53,8 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
     contenders: Sequence[C],
     run: Callable[[C, set[str]], Iterator[tuple[str, measure.Cost]]],
     titles: Sequence[str],
-) -> list[results.Row]:
+) -> Iterator[results.Row]:
+    """Yield each row as soon as all its contenders have run."""
     costs: dict[str, dict[str, measure.Cost]] = {}
     for each in contenders:
         if not (wanted := results.needs(each.name, titles)):
@@ -63,10 +64,12 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
                 times = f"{cost.wall_seconds:.1f} s, or {cost.whole_seconds:.1f} s for the whole"
                 print(f"{name}, {each.name}, {scenario}: {times}", file=sys.stderr)
                 costs.setdefault(each.name, {})[scenario] = cost
-    return results.rows(name, costs, titles)
+        ready = [title for title in titles if costs.keys() >= set(results.ROWS[title].names)]
+        yield from results.rows(name, costs, ready)
+        titles = [title for title in titles if title not in ready]
 
 
-def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> list[results.Row]:
+def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> Iterator[results.Row]:
     if {"edit", "first-edit"} & set(titles) and "aten" not in parts:
         raise errors.Error("the edited file is one of ATen's. Add `aten` to --parts.")
     print("Fetching the tools, and drawing the sample", file=sys.stderr)
@@ -88,7 +91,9 @@ def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> list[
     return _race("PyTorch", contenders, lambda c, some: scenarios.run(c, edited, some), titles)
 
 
-def _extension(stage: Stage, name: str, titles: Sequence[str], quick: bool) -> list[results.Row]:
+def _extension(
+    stage: Stage, name: str, titles: Sequence[str], quick: bool
+) -> Iterator[results.Row]:
     project = extensions.project(stage, name)
     contenders: list[extensions.Contender] = [
         WheelCommand(stage, project, results.OURS),
@@ -99,7 +104,7 @@ def _extension(stage: Stage, name: str, titles: Sequence[str], quick: bool) -> l
 
 
 def _rows(args: argparse.Namespace, stage: Stage) -> list[results.Row]:
-    """Run the workloads in turn, and record each when it ends."""
+    """Run the workloads in turn, and record each row when it is whole."""
     parts = sorted(set(args.parts))
     settings = {"quick": args.quick, "seed": args.seed, "parts": parts, "cores": stage.jobs}
     rows = record.read(args.json, settings) if args.resume else []
@@ -109,12 +114,14 @@ def _rows(args: argparse.Namespace, stage: Stage) -> list[results.Row]:
         done = {row.scenario for row in rows if row.workload == name}
         if titles := [t for t in args.only or offered if t in offered and t not in done]:
             if name == "PyTorch":
-                rows += _pytorch(stage, parts, titles)
+                race = _pytorch(stage, parts, titles)
             else:
-                rows += _extension(stage, name, titles, args.quick)
-            if args.json:
-                record.write(args.json, settings, rows)
-    return rows
+                race = _extension(stage, name, titles, args.quick)
+            for row in race:
+                rows.append(row)
+                if args.json:
+                    record.write(args.json, settings, rows)
+    return results.in_order(rows)
 
 
 @contextlib.contextmanager

@@ -41,7 +41,7 @@ class WheelCommand:
         reader.environment(variant, [], real_torch=False)
 
     def build(self, combination: Combination) -> measure.Cost:
-        log = self._folder / "execution.log"
+        log = self._folder / f"execution-{combination.torch}-{combination.python}.log"
         command = [
             *(str(ROOT / "tools" / "command"), "wheel", str(self._project.root), f"--cuda={CUDA}"),
             *(f"--torch={combination.torch}", f"--python={combination.python}", "--"),

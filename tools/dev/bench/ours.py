@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Ours:
         self.name, self._stage, self._batching = name, stage, batching
         self._folder = stage.folder / name
         self._clone = self._folder
+        self._builds = itertools.count(1)
 
     def clone(self, name: str) -> Path:
         """Move on to new copies of the workspace and of PyTorch. Return the latter."""
@@ -43,7 +45,7 @@ class Ours:
 
     def build(self, variant: Variant, edited: str = "") -> measure.Cost:
         """Build, with the flags that develop mode gives an edited file."""
-        log = self._folder / "execution.log"
+        log = self._folder / f"execution-{next(self._builds)}.log"
         cost = self._bazel(
             "build",
             TARGET,
@@ -51,6 +53,7 @@ class Ours:
             *variant.flags(),
             f"--batching={self._batching}",
             f"--execution_log_compact_file={log}",
+            f"--profile={log.with_suffix('.profile.gz')}",
             *edits.flags([edited] if edited else []),
             edits.since_flag(0),
             f"--jobs={self._stage.jobs}",

@@ -84,6 +84,12 @@ def rows(
     return [row(title) for title in ROWS if title in titles]
 
 
+def in_order(results: Sequence[Row]) -> list[Row]:
+    """Group the rows by workload, in the order of the scenarios."""
+    workloads, titles = [row.workload for row in results], list(ROWS)
+    return sorted(results, key=lambda r: (workloads.index(r.workload), titles.index(r.scenario)))
+
+
 def table(results: Sequence[Row]) -> list[str]:
     heads = ("Workload", "scenario", "ratio", "goal", "floor s", "", "whole s", "fixed s")
     lines: list[Sequence[object]] = [(*heads, "sample s", "CPU s", "MB")]
