@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
+from dev.bench import __main__ as command
 from dev.bench import (
     cmake_project,
     estimate,
@@ -247,6 +249,21 @@ def test_chosen_scenarios_run_only_the_builds_that_they_need(tmp_path, titles, b
     rows = results.rows("x", dict.fromkeys([results.OURS, *results.PEERS], costs), titles)
     assert [row.scenario for row in rows] == titles
     assert not results.needs(results.UNITY, titles)
+
+
+def test_the_rows_of_the_contenders_before_a_failed_one_are_kept():
+    def run(contender, wanted):
+        if contender.name == results.UNITY:
+            raise Error("a batch does not compile")
+        return [(scenario, Cost(1, 1, 1, whole_seconds=1)) for scenario in wanted]
+
+    names = [results.OURS, "sccache", "ccache", results.UNITY]
+    contenders = [SimpleNamespace(name=name, close=lambda: None) for name in names]
+    rows = []
+    with pytest.raises(Error, match="does not compile"):
+        rows.extend(command._race("x", contenders, run, ["cold", "cold-unity", "add-arch"]))
+    assert [row.scenario for row in rows] == ["add-arch", "cold"]
+    assert [row.scenario for row in results.in_order(rows)] == ["cold", "add-arch"]
 
 
 def test_a_ratio_is_against_the_best_peer_and_a_miss_is_shown():

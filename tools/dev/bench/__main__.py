@@ -62,7 +62,8 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
         with contextlib.closing(each):
             for scenario, cost in run(each, wanted):
                 times = f"{cost.wall_seconds:.1f} s, or {cost.whole_seconds:.1f} s for the whole"
-                print(f"{name}, {each.name}, {scenario}: {times}", file=sys.stderr)
+                parts = f"fixed {cost.fixed_seconds:.1f}, floor {cost.floor_seconds:.1f}"
+                print(f"{name}, {each.name}, {scenario}: {times} ({parts})", file=sys.stderr)
                 costs.setdefault(each.name, {})[scenario] = cost
         ready = [title for title in titles if costs.keys() >= set(results.ROWS[title].names)]
         yield from results.rows(name, costs, ready)
