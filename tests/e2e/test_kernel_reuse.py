@@ -15,6 +15,7 @@ from support.bazel import Bazel, copy_checkout
 KERNELS = """
 #include <cassert>
 #include <cstdio>
+#include <mma.h>
 #include "shape.h"
 __constant__ float table[2] = {1e-40f, 3.0f / 7};
 template <class T> __device__ T curve(T x) { return sqrt(x) / sin(x) + x * x + 1; }
@@ -29,6 +30,37 @@ template <class F> __global__ void __launch_bounds__(64) apply(F f, float* __res
 }
 __global__ void fill(Shape shape, int* out) { *out = shape.width * SCALE; }
 void launch(float* x) { apply<<<1, 64>>>([] __device__(float v) { return expf(v); }, x); }
+
+struct Tag {};
+__device__ int never_called(int x) { return x + 1; }
+__device__ int never_read = 5;
+__managed__ int shared_with_host;
+__device__ __noinline__ int apart(const Shape& shape, Tag) { return shape.height; }
+__global__ void many(const __grid_constant__ Shape shape, volatile int* v, unsigned long long* u,
+                     half* h, float* f, __int128* wide, cudaTextureObject_t texture) {
+  const int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+  v[0] = primes[v[1]] + apart(shape, Tag()) + abs(v[3]) + __popc(v[4]);
+  v[5] = max(__clz(v[6]), __shfl_xor_sync(~0u, shape.width, 1)) + __brev(shared_with_host++);
+  u[0] = atomicCAS_system(u + 1, 1, 2) + atomicAdd_block(u + 2, 3) + __ldg(u + 3) + clock64();
+  wide[0] = wide[1] * wide[2] / wide[3];
+  asm volatile("add.f32 %0, %0, %1;" : "+f"(f[0]) : "f"(tex1D<float>(texture, 0)) : "memory");
+  printf("llvm.nvvm.\\xff");
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, 16, 16, 16, half, row_major> a;
+  fragment<matrix_b, 16, 16, 16, half, col_major> b;
+  fragment<accumulator, 16, 16, 16, float> c;
+  load_matrix_sync(a, h, 16);
+  load_matrix_sync(b, h + 256, 16);
+  fill_fragment(c, atomicAdd(f, h[0]));
+  mma_sync(c, a, b, c);
+  store_matrix_sync(f, c, 16, mem_row_major);
+}
+"""
+# The front end writes this out, and counts its temporaries.
+UNCALLED = """
+struct Unused {};
+__device__ int pick(Unused, int x) { return x; }
+__device__ int uncalled(int x) { return pick(Unused(), x) * 2; }
 """
 SHAPE = "struct Shape { int height, width; };\nconstexpr int SCALE = 3;\n"
 SPLIT = {
@@ -45,6 +77,7 @@ config_setting(name = "whole", define_values = {"cicc": "whole"})
               reuse_kernels = select({":whole": False, "//conditions:default": True}))
  for name, copts in %r.items()]
 """
+STEPS = ["CudaDevice", "CudaPrune", "CudaOptimize", "CudaAssemble"]
 KNOWN = variants.load()
 
 
@@ -84,27 +117,50 @@ def test_the_halves_of_cicc_give_what_the_whole_gives(bazel, cuda):
         if name.endswith(".code") and target in SPLIT:
             assert gzip.decompress(content).startswith(b"BC\xc0\xde")
             assert b"sandbox" not in gzip.decompress(content)
+        if name in ("sm_80.reached", "sm_90a.reached") and target in SPLIT:
+            assert b"never_called" in gzip.decompress(halves[target, name.replace("reached", "code")])
+            assert b"never_called" not in gzip.decompress(content)
 
 
 @pytest.mark.parametrize(
-    ("shape", "is_changed"),
+    ("shape", "steps"),
     [
-        ("struct Other { int unused; };\nint host_only(Other);\n" + SHAPE, False),
-        (SHAPE.replace("height, width", "width, height"), True),
-        (SHAPE.replace("3", "5"), True),
+        ("struct Other { int unused; };\nint host_only(Other);\n" + SHAPE, 1),
+        (UNCALLED + SHAPE, 2),
+        (SHAPE.replace("height, width", "width, height"), 4),
+        (SHAPE.replace("3", "5"), 4),
     ],
-    ids=["unused declarations", "a layout", "a constant"],
+    ids=["unused declarations", "uncalled functions", "a layout", "a constant"],
 )
-def test_a_header_counts_only_as_far_as_kernels_use_it(bazel, shape, is_changed):
-    flags, header = ["//k:plain", "--config=cu121", "--config=sm90"], bazel.workspace / "k/shape.h"
+@pytest.mark.parametrize("target", ["//k:plain", "//k:fast"])
+def test_a_header_counts_only_as_far_as_kernels_use_it(bazel, target, shape, steps):
+    flags, header = [target, "--config=cu130", "--config=sm90"], bazel.workspace / "k/shape.h"
     bazel("build", *flags)
     header.write_text(shape)
     try:
         ran = {spawn.mnemonic for spawn in bazel.spawns(*flags)}
     finally:
         header.write_text(SHAPE)
-    assert "CudaDevice" in ran
-    assert ("CudaOptimize" in ran, "CudaAssemble" in ran) == (is_changed, is_changed)
+    assert [step for step in STEPS if step in ran] == STEPS[:steps]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("__device__ int f() { return missing; }", '"missing" is undefined'),
+        ('__global__ void f() { asm("" :: "n"(clock())); }', "integral constant"),
+    ],
+)
+def test_an_error_in_device_code_is_all_that_is_said(bazel, line, message):
+    header = bazel.workspace / "k/shape.h"
+    header.write_text(f"{SHAPE}#ifdef __CUDA_ARCH__\n{line}\n#endif\n")
+    try:
+        result = bazel("build", "//k:plain", "--config=cu130", "--config=sm90", check=False)
+    finally:
+        header.write_text(SHAPE)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
 
 
 @pytest.mark.full

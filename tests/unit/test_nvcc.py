@@ -133,8 +133,8 @@ CICC = [
 def test_the_optimizers_command_holds_nothing_that_only_the_front_end_reads():
     front_end, optimizer = map(" ".join, halves.split(CICC, "13.0"))
     assert front_end == (
-        "cicc -lgenfe --emit-llvm-bc --c++20 --nv_arch compute_90 --m64 --stub_file_name -w "
-        "@input@ -o @ptx@"
+        "cicc -lgenfe --emit-llvm-bc --discard_value_names=1 --c++20 --nv_arch compute_90 --m64 "
+        "--stub_file_name -w @input@ -o @ptx@"
     )
     assert optimizer == "cicc -libnvvm -arch=compute_90 -prec-div=0 @input@ -o @ptx@"
 

@@ -1,12 +1,15 @@
 """Compiles CUDA files with one action for each of nvcc's phases.
 
     host:      preprocess -> cudafe++ -> host compile, with the newest architecture's stub
-    per arch:  preprocess -> cicc, in two halves with `reuse_kernels` -> ptxas
+    per arch:  preprocess -> cicc -> ptxas
     per list:  fatbinary -> a data object
+
+With `reuse_kernels`, cicc is three: front end -> prune -> optimizer.
 
 Only the last action knows the list of architectures.
 """
 
+load("@rules_torch_pins//:pins.bzl", "pinned")
 load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
@@ -18,10 +21,13 @@ load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
 
 visibility(["//bazel/...", "//tests/..."])
 
+def _llvm(reuse_kernels):
+    return pinned("llvmlite", "llvmlite/binding/libllvmlite.so") if reuse_kernels else None
+
 PHASE_ATTRS = {
     "_" + name: attr.label(default = "//tools/rules_torch/actions:" + name, cfg = "exec")
-    for name in ("assemble", "device", "driver", "fatbin", "host", "optimize", "plan")
-}
+    for name in ("assemble", "device", "driver", "fatbin", "host", "optimize", "plan", "prune")
+} | {"_llvm": attr.label(default = _llvm, allow_single_file = True)}
 
 def _folder(ctx, job):
     return "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
@@ -88,7 +94,9 @@ def _device(ctx, job, unit, name, architecture, plans):
     code = ctx.actions.declare_file(stem + ".code") if ctx.attr.reuse_kernels else ptx
     run(ctx.attr._device, "CudaDevice", "Compiling", plans[1], [name], source, [code, stub], toolkit.cicc_files)
     if ctx.attr.reuse_kernels:
-        run(ctx.attr._optimize, "CudaOptimize", "Optimizing", plans[2], [], code, [ptx], toolkit.cicc_files)
+        reached = ctx.actions.declare_file(stem + ".reached")
+        run(ctx.attr._prune, "CudaPrune", "Pruning", plans[2], [ctx.file._llvm], code, [reached], [ctx.file._llvm])
+        run(ctx.attr._optimize, "CudaOptimize", "Optimizing", plans[2], [], reached, [ptx], toolkit.cicc_files)
     run(ctx.attr._assemble, "CudaAssemble", "Assembling", plans[-1], [], ptx, [cubin], [toolkit.programs["ptxas"]])
     return struct(compute = ptx, sm = cubin, stub = stub)
 

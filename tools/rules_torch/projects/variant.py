@@ -52,6 +52,7 @@ class Variant:
         """What most builds of it download."""
         names = [*_TOOLS, self.interpreter.name, self.torch.bundle.name]
         names += [f"{self.cuda}-{part}" for part in _CUDA_PARTS]
+        names += ["llvmlite"] if self.toolkit else []
         return [self.known.bundles[name] for name in names if name in self.known.bundles]
 
 

@@ -64,11 +64,13 @@ def main() -> None:
     plan, name, source, output, stub = sys.argv[1:]
     command, code = planned(plan)["cicc"], Path(output)
     with scratch_folder(output, name) as scratch:
-        if any(word.endswith("-generate-line-info") for word in command):
+        if {"-generate-line-info", "-lgenfe"} & set(command):
             marked = without_torch_version(Path(source).read_bytes())
             source = f"{scratch}/source.ii"
             Path(source).write_bytes(marked)
         run_phase(plan, "cicc", {"input": source, "name": name, "ptx": output, "scratch": scratch})
+        if not code.exists():
+            sys.exit(1)  # The front end alone reports errors, and then ends with status 0.
         if "-lgenfe" in command:
             bitcode = portable_bitcode(code.read_bytes())
             code.write_bytes(gzip.compress(bitcode, compresslevel=1, mtime=0))

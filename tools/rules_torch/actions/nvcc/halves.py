@@ -45,10 +45,13 @@ class Halves(NamedTuple):
 def split(cicc: Sequence[str], cuda: str) -> Halves:
     """Split a command with a plan's placeholders. `cuda` is a version such as `12.1`."""
     whole = Halves(list(cicc), [])
-    if tuple(map(int, cuda.split("."))) > _NEWEST_TESTED:
+    if (version := tuple(map(int, cuda.split(".")))) > _NEWEST_TESTED:
         return whole
     program, words = cicc[0], iter(cicc[1:])
     front_end, optimizer = [program, "-lgenfe", "--emit-llvm-bc"], [program, "-libnvvm"]
+    if version >= (12, 4):
+        # The names of local values hold a count of all that came before them in the file.
+        front_end.append("--discard_value_names=1")
     for word in words:
         if word == "-arch":
             architecture = next(words)

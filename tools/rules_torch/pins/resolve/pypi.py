@@ -49,7 +49,7 @@ def _tags(recipe: Recipe) -> list[tags.Tag]:
     for minor in () if platforms else range(int(recipe.glibc.split(".")[1]), 4, -1):
         names = [f"manylinux_2_{minor}", *filter(None, [_OLD_NAMES.get(minor)])]
         platforms += [f"{name}_{recipe.platform}" for name in names]
-    abi = "cp{}{}".format(*_python(recipe))
+    abi = "cp{}{}".format(*_python(recipe)) + "m" * (_python(recipe) < (3, 8))
     return [
         *tags.cpython_tags(_python(recipe), [abi], platforms),
         *tags.compatible_tags(_python(recipe), abi, platforms),
