@@ -118,7 +118,8 @@ def test_the_halves_of_cicc_give_what_the_whole_gives(bazel, cuda):
             assert gzip.decompress(content).startswith(b"BC\xc0\xde")
             assert b"sandbox" not in gzip.decompress(content)
         if name in ("sm_80.reached", "sm_90a.reached") and target in SPLIT:
-            assert b"never_called" in gzip.decompress(halves[target, name.replace("reached", "code")])
+            before = halves[target, name.replace("reached", "code")]
+            assert b"never_called" in gzip.decompress(before)
             assert b"never_called" not in gzip.decompress(content)
 
 

@@ -38,21 +38,22 @@ def _run_llvm(bitcode: bytes, library: str) -> bytes:
     return result.stdout
 
 
-def _with_emission_kind(bitcode: bytes, kind: int) -> bytes:
-    field = bitstream.emission_kind(bitcode)
-    return bitstream.replaced(bitcode, field, kind) if field else bitcode
+def _through_llvm(bitcode: bytes, library: str) -> bytes:
+    result = _run_llvm(bitstream.renamed(bitcode, _INTRINSIC, _UNKNOWN), library)
+    return bitstream.renamed(result, _UNKNOWN, _INTRINSIC)
 
 
 def pruned(bitcode: bytes, library: str) -> bytes:
     """Return bitcode that does not depend on the functions that no kernel calls."""
     if not bitstream.producer(bitcode).startswith("LLVM7.") or _UNKNOWN in bitcode:
         return bitcode
-    # NVIDIA's LLVM 7 has the kind for `-lineinfo` from LLVM 8.
     kind = bitstream.emission_kind(bitcode)
-    readable = _with_emission_kind(bitcode, _LINE_TABLES_ONLY)
-    result = _run_llvm(bitstream.renamed(readable, _INTRINSIC, _UNKNOWN), library)
-    result = bitstream.renamed(result, _UNKNOWN, _INTRINSIC)
-    return _with_emission_kind(result, kind.value) if kind else result
+    if not kind or kind.value <= _LINE_TABLES_ONLY:
+        return _through_llvm(bitcode, library)
+    # NVIDIA's LLVM 7 has the kind for `-lineinfo` from LLVM 8.
+    result = _through_llvm(bitstream.replaced(bitcode, kind, _LINE_TABLES_ONLY), library)
+    written = bitstream.emission_kind(result)
+    return bitstream.replaced(result, written, kind.value) if written else result
 
 
 def main() -> None:
