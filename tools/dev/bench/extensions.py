@@ -78,8 +78,12 @@ def drawn_setup(setup: str, one_in: int, seed: str) -> tuple[str, float]:
     return _FLASH_KERNEL.sub(lambda m: m[0] * (m[1] in kept), setup), len(files) / len(kept)
 
 
+def common_setup(setup: str) -> str:
+    """Return a setup.py for one architecture, and for the C++ that torch 2.14's headers need."""
+    return setup.replace("+ cc_flag", f"+ {_ARCHITECTURE}").replace("-std=c++17", "-std=c++20")
+
+
 def project(stage: Stage, name: str) -> Project:
-    """Unpack a project, for one architecture."""
     folder = stage.folder / name
     folder.mkdir()
     root = folder / "source"
@@ -89,7 +93,7 @@ def project(stage: Stage, name: str) -> Project:
         setup, weight = drawn_setup(setup, stage.one_in, stage.seed)
         with (root / "csrc/flash_attn/flash_api.cpp").open("a", encoding="utf-8") as file:
             file.write(_FLASH_STAND_INS)
-    (root / "setup.py").write_text(setup.replace("+ cc_flag", f"+ {_ARCHITECTURE}"), "utf-8")
+    (root / "setup.py").write_text(common_setup(setup), encoding="utf-8")
     return Project(name, root, weight)
 
 
