@@ -1,6 +1,7 @@
 """Kernels are optimized and assembled again only if their code has changed."""
 
 import gzip
+import json
 import shlex
 import uuid
 from pathlib import Path
@@ -192,3 +193,7 @@ def test_a_further_torch_reuses_kernels_and_gives_the_bytes_of_a_build_alone(tmp
     flags = shlex.split(exported.stdout)[4:]
     (alone,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--disk_cache=")
     assert alone.read_bytes() == Path(result.stdout.splitlines()[1]).read_bytes()
+
+    (sbom,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--output_groups=sbom")
+    tools = json.loads(sbom.read_bytes())["metadata"]["tools"]["components"]
+    assert "llvmlite" in [tool["name"] for tool in tools]

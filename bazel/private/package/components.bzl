@@ -16,6 +16,7 @@ LinkedFromInfo = provider(
         "gpu_codes": "A depset of codes such as `sm_90`.",
         "linker_inputs": "A depset of the LinkerInput of those dependencies.",
         "pinned": "A depset of the labels of C++ libraries that need a component.",
+        "tools": "A depset of the bundles that compiled some of them, and that the variant does not imply.",
     },
 )
 
@@ -50,6 +51,7 @@ def _linked_from_impl(target, ctx):
         gpu_codes = depset(target[CudaCodeInfo].arch_codes if CudaCodeInfo in target else [], transitive = [dep.gpu_codes for dep in deps]),
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in direct], order = "topological"),
         pinned = depset([target.label] if _needs_component(target, ctx.rule.attr) else [], transitive = [dep.pinned for dep in deps]),
+        tools = depset(["llvmlite"] if getattr(ctx.rule.attr, "reuse_kernels", False) else [], transitive = [dep.tools for dep in deps]),
     )]
 
 linked_from = aspect(

@@ -35,8 +35,9 @@ def full_version(tree):
     """Returns a PackageTreeInfo's version with its local part, such as `2.6.0+cu121`."""
     return "{public_version}+{local_version}".format(**tree.metadata).removesuffix("+")
 
-def _toolchain(gcc, variant, format):
+def _toolchain(gcc, variant, format, binaries):
     bundles = [bundle_of(file.owner) for file in gcc.link_files.to_list()]
+    bundles += depset(transitive = [target[LinkedFromInfo].tools for target in binaries]).to_list()
     bundles += [variant.cuda + "-toolkit", "patchelf", "pypi-formats", "pypi-package", "python-tools"]
     if format != "archive":
         bundles.append("python-" + variant.python)
@@ -84,7 +85,7 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
         "metadata": tree.metadata,
         "platform": {field: getattr(platform, field) for field in _PLATFORM_FIELDS} | ({} if has_python else {"site_packages": ""}),
         "root": tree.root,
-        "toolchain": _toolchain(gcc, tree.variant, format),
+        "toolchain": _toolchain(gcc, tree.variant, format, binaries),
         "tools": {"ar": gcc.ar.path, "objcopy": gcc.objcopy.path, "patchelf": ctx.file._patchelf.path, "strip": gcc.strip.path},
         "variant": {field: getattr(tree.variant, field) for field in _VARIANT_FIELDS} | ({} if has_python else {"python": ""}),
         "waive": ctx.attr.waive,
