@@ -22,6 +22,7 @@ from dev.bench import (
 from dev.bench.measure import Cost
 from rules_torch.commands.report.execution_log import Spawn
 from rules_torch.errors import Error
+from rules_torch.pins import variants
 from support import ROOT
 
 SOURCE, OBJECTS = workload.SOURCE, f"{workload.OUTPUTS}/_objs"
@@ -139,6 +140,13 @@ def test_flash_attentions_setup_keeps_only_the_drawn_kernels():
     lines = [f'  "csrc/flash_attn/src/flash_{n}.cu",\n' for n in range(72)]
     setup, weight = extensions.drawn_setup("".join(["[\n", *lines, "]"]), 25, "0")
     assert (setup.count(".cu"), weight, setup[0] + setup[-1]) == (3, 24, "[]")
+
+
+def test_every_contender_gets_one_architecture_and_the_standard_of_each_torch():
+    setup = extensions.common_setup('["-std=c++17"] + cc_flag')
+    for torch in {combination.torch for combination in extensions.MATRIX}:
+        standard = variants.load().torches[torch].bundle.facts["cxx_standard"]
+        assert setup == f'["-std=c++{standard}"] + ["-gencode", "arch=compute_90,code=sm_90"]'
 
 
 def test_only_a_sampled_extension_is_scaled(tmp_path):
