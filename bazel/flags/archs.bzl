@@ -2,6 +2,8 @@
 
 An *architecture* is written `9.0` or `9.0a`. A *code* is `sm_90` for its machine code, or
 `compute_90` for its PTX.
+
+Python runs this file too (tools/rules_torch/pins/starlark.py), so it loads nothing.
 """
 
 _NAMES = {
@@ -9,8 +11,10 @@ _NAMES = {
     "ampere": "8.0 8.6+ptx",
     "ampere+tegra": "8.7",
     "blackwell": "10.0 12.0+ptx",
+    "blackwell+tegra": "11.0",
     "hopper": "9.0+ptx",
     "kepler": "3.5+ptx",
+    "kepler+tesla": "3.7",
     "maxwell": "5.0 5.2+ptx",
     "maxwell+tegra": "5.3",
     "pascal": "6.0 6.1+ptx",
@@ -80,10 +84,10 @@ def _decimal_comma(word):
 
 def _unsupported(typed, architecture, config, toolkits):
     others = [name for name, facts in toolkits.items() if architecture in facts["archs"]]
-    return "CUDA %s cannot compile for %s. %s--config=%s takes: %s." % (
+    return "CUDA %s cannot compile for %s. %s--cuda=%s takes: %s." % (
         toolkits[config]["cuda"],
         typed if typed == architecture else "%s (%s)" % (typed, architecture),
-        "Use --config=%s, or leave it out. " % " or --config=".join(others) if others else "",
+        "Use --cuda=%s, or leave it out. " % " or --cuda=".join(others) if others else "",
         config,
         " ".join(toolkits[config]["archs"]),
     )

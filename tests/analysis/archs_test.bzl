@@ -4,58 +4,14 @@ load("@bazel_skylib//lib:unittest.bzl", "asserts")
 load("//bazel/flags:archs.bzl", "parse_archs", "torch_list")
 load("//bazel/flags:values.bzl", "CUDA")
 load("//bazel/private/cuda:target_archs.bzl", "arch_list_macro", "target_codes")  # buildifier: disable=bzl-visibility
+load(":arch_lists.bzl", "ERRORS", "READINGS")
 load(":helpers.bzl", "function_test")
 
-# Both are read with CUDA 12.1.
-_READINGS = {
-    "9.0": "sm_90",
-    "8.0;9.0": "sm_80 sm_90",
-    "8.0 9.0+PTX": "sm_80 sm_90 compute_90",
-    "9.0;8.0;9.0": "sm_80 sm_90",
-    "8.0, 8.6": "sm_80 sm_86",
-    "7.5;8.6;": "sm_75 sm_86",
-    "\"7.5;8.6\"": "sm_75 sm_86",
-    "8.6+ptx": "sm_86 compute_86",
-    "9.0a": "sm_90a",
-    "8": "sm_80",
-    "80;90": "sm_80 sm_90",
-    "sm_86": "sm_86",
-    "90-virtual": "compute_90",
-    "Ampere": "sm_80 sm_86 compute_86",
-    "turing": "sm_75 compute_75",
-    "Pascal": "sm_60 sm_61 compute_61",
-    "Ada": "sm_89 compute_89",
-    "Volta+Tegra": "sm_72",
-    "9.0a+PTX": "sm_90a compute_90a",
-    "9.0a;9.0": "sm_90 sm_90a",
-    "80,90": "sm_80 sm_90",
-    "8.0,8.6": "sm_80 sm_86",
-    "'8.0 +PTX'": "sm_80 compute_80",
-    " 80-real\r\n": "sm_80",
-    "compute_80": "compute_80",
-    "SM90": "sm_90",
-}
-
-_ERRORS = {
-    "3.5": ["3.5", "12.1"],
-    "12.0": ["12.0", "cu128"],
-    "Blackwell": ["Blackwell", "cu128"],
-    "8.1": ["8.1"],
-    "8,6": ["8.6"],
-    "native": ["doctor"],
-    "12,0": ["12.0"],
-    "sm_": ["sm_", "8.0;9.0+PTX"],
-    "9.0.1": ["9.0.1"],
-    "8.6a": ["8.6a"],
-    "-1": ["-1"],
-    "10.0f": ["10.0f", "cu130"],
-}
-
 def _typed(env):
-    for text, expected in _READINGS.items():
+    for text, expected in READINGS.items():
         parsed = parse_archs(text, "cu121", CUDA)
         asserts.equals(env, expected, parsed.error or " ".join(parsed.codes), text)
-    for text, expected in _ERRORS.items():
+    for text, expected in ERRORS.items():
         error = parse_archs(text, "cu121", CUDA).error or ""
         asserts.equals(env, [], [words for words in expected if words not in error], text + ": " + error)
     asserts.true(env, "Keep one" in parse_archs("10.0;10.0f", "cu130", CUDA).error)
