@@ -36,8 +36,6 @@ LINKAGES = ["shared", "static", "bundled", "off"]
 
 DEFAULT_LINKAGE = {"cudart": "shared", "cudnn": "shared", "mkl": "static", "nccl": "shared"}
 
-DEFAULT_LOCAL_VERSION = "{variant}"
-
 # Each has a `--config=smNN`.
 ARCH_CONFIGS = ["50", "60", "61", "70", "75", "80", "86", "87", "89", "90", "90a", "100", "120"]
 

@@ -13,7 +13,7 @@ def _codes_test(**flags):
     return analysistest.make(_codes_impl, attrs = {"codes": attr.string_list()}, config_settings = with_flags(**flags))
 
 default_archs_test = _codes_test(cuda = "cu121")
-added_archs_test = _codes_test(cuda = "cu121", sm80 = True, sm90 = True, cuda_archs = "7.5+PTX")
+added_archs_test = _codes_test(cuda = "12.1", sm80 = True, sm90 = True, cuda_archs = "7.5+PTX")
 
 archs_without_cuda_test = refusal_test(cuda = "cpu", sm90 = True)
 arch_too_old_test = refusal_test(cuda = "cu130", sm50 = True)

@@ -66,7 +66,7 @@ def test_its_examples_build_with_its_locks_and_rc_file(released, bazel_in, tmp_p
     names = [bazel.outputs(f"//examples/{e}:wheel")[0].name for e in ("canary", "extension")]
     assert [re.sub(r"-[\d.]+", "", name) for name in names] == [
         "canary+cpu-cp312-cp312-manylinux_2_28_x86_64.whl",
-        "swish+cpu.oldabi-cp312-cp312-manylinux_2_28_x86_64.whl",
+        "swish+cpu.torch2.6-cp312-cp312-manylinux_2_28_x86_64.whl",
     ]
     commands = re.findall(r'(?m)^ {8}"(\w+)",', (released / "tools/BUILD.bazel").read_text())
     targets = ["//examples/...", "@rules_torch//:wheel"]

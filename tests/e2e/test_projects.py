@@ -157,8 +157,8 @@ def test_what_cannot_be_followed_is_refused_early(tmp_path, change, message):
         ("--torch=2.5", "--torch=2.5 is not pinned. The choices are: 2.6, 2.7,"),
         ("--cuda=13.0", "torch 2.6 is built for cu124"),
         ("--python=3.14", "torch 2.6 has no wheel for Python 3.14"),
-        ("--archs=12.0", "cu121 cannot compile for 12.0"),
-        ("--archs=hopper!", "is no GPU architecture"),
+        ("--archs=12.0", "CUDA 12.1 cannot compile for 12.0"),
+        ("--archs=hopper!", "is not a GPU architecture"),
         ("--env=NO_SUCH_VARIABLE", "has no value"),
     ],
 )

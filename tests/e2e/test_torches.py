@@ -50,13 +50,27 @@ def test_the_example_builds_with_each_torchs_own_cuda(bazel, torch):
 def test_an_arm_wheel_is_built_against_the_arm_torch(bazel):
     (wheel,) = bazel.outputs(f"{SWISH}:wheel", "--torch=2.9", "--config=aarch64")
     assert wheel.name.endswith("_aarch64.whl")
-    assert b"manylinux_2_28_aarch64" in zipfile.ZipFile(wheel).read("swish-1.0+cpu.dist-info/WHEEL")
+    assert b"manylinux_2_28_aarch64" in zipfile.ZipFile(wheel).read(
+        "swish-1.0+cpu.torch2.9.dist-info/WHEEL"
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "local"),
+    [
+        (["--torch=2.6"], "cpu.torch2.6"),
+        (["--torch=2.6", "--cuda=12.1", "--local_version={default}.b"], "cu121.torch2.6.b"),
+    ],
+)
+def test_the_default_name_tells_torches_apart(bazel, flags, local):
+    named = bazel("cquery", "--output=files", f"{SWISH}:wheel", *flags).stdout
+    assert f"/swish-1.0+{local}-cp312-" in named
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--torch=2.16", "--python=3.10"], "no wheel for Python 3.10. Use --python=3.11 or"),
+        (["--torch=2.16", "--python=3.10"], "no wheel for Python 3.10, only 3.11,"),
         (["--torch=2.5"], "--torch=2.5 is not known"),
         (["--local_version={tourch}"], "unknown placeholder"),
         (["--local_version=a+b"], "cannot follow a version's +"),

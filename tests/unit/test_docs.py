@@ -21,7 +21,7 @@ def test_links_commands_and_configs_exist(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
     commands = re.findall(r"(?m)(?:tools/command |(?:^|`)rules-torch |//tools:)([a-z_]+)", text)
-    assert set(commands) <= {*command.commands(), "fetch"}
+    assert set(commands) <= command.commands().keys()
     rc = (ROOT / ".bazelrc").read_text() + (ROOT / "bazel/rules_torch.bazelrc").read_text()
     configs = re.findall(r"--config=([a-z][a-z0-9-]*)\b", text)
     assert {config for config in configs if f":{config} " not in rc} <= {"cu129", "installed"}

@@ -23,6 +23,14 @@ def read(tmp_path):
     return read
 
 
+def test_a_cuda_table_may_be_named_by_its_version(read):
+    manifest = read(MANIFEST.replace("[cuda.cu121]", '[cuda."12.1"]'))
+    assert manifest.wants == read(MANIFEST).wants
+    moved = manifest.with_version("cu121-cudnn", "9.99")
+    assert moved.wants["cu121-cudnn"].version == "9.99"
+    assert b"cu121" not in moved.layers[-1].to_bytes()
+
+
 def test_our_locks_agree_with_our_manifest():
     ours = state.load(state.OUR_MANIFEST)
     ours.manifest.check_rules(ours.package_names())

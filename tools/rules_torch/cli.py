@@ -40,6 +40,7 @@ GROUPS = {
     },
     "Maintain": {
         "bump": Command("bump", "move or add pinned versions"),
+        "fetch": Command("rules_torch.pins.fetch", "download what a lock pins, and build nothing"),
         "store": Command("store", "show, trim or verify the downloads and caches", False),
         "cluster": Command("cluster", "run a shared cache and remote workers"),
         "bazelrc": Command("bazelrc", "write our flags into a workspace that has its own Bazel"),
@@ -49,13 +50,6 @@ GROUPS = {
         "bench": Command("dev.bench", "time builds against CMake's and setup.py's"),
         "reference": Command("dev.reference", "write docs/reference"),
     },
-}
-
-# Other programs start these, so the help leaves them out.
-_INTERNAL = {
-    "fetch": Command("rules_torch.pins.fetch", ""),
-    "gpu_check": Command("rules_torch.gpu_check", ""),
-    "package": Command("rules_torch.actions.package", ""),
 }
 
 
@@ -91,7 +85,7 @@ def run() -> int | None:
 
         print(*completion.candidates(arguments, list(commands())), sep="\n")
         return 0
-    command = (commands() | _INTERNAL).get(name.replace("-", "_"))
+    command = commands().get(name.replace("-", "_"))
     if not command:
         known = ", ".join(sorted(commands()))
         raise errors.Error(f"there is no command {name!r}. The commands are: {known}.")

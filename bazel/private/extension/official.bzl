@@ -1,6 +1,7 @@
 """Chooses a torch wheel, and the flags that an extension of it must be built with."""
 
 load("//bazel/flags:archs.bzl", "parse_archs")
+load("//bazel/flags:compatibility.bzl", "cuda_config", "objection")
 load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "PYTHONS", "TORCHES", "torches_of")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 
@@ -10,21 +11,19 @@ def numbers(version):
     """Returns `[2, 13]` for `2.13.0+cu126`."""
     return [int(number) for number in version.split(".")[:2]]
 
-def _major(version):
-    return version.partition(".")[0]
-
 def _describe(pin):
     return "torch %s (%s)" % (pin.version, "CUDA " + pin.facts["cuda"] if pin.facts["cuda"] else "no CUDA")
 
-def _objection(pin, wanted):
+def _objection(name, pin, wanted):
     """Returns why a torch does not go with what is wanted, and the flags that would, or None."""
-    if not all([name in pin.facts for name in ("archs", "cuda", "cxx11_abi", "pybind11")]):
+    if not all([fact in pin.facts for fact in ("archs", "cuda", "cxx11_abi", "pybind11")]):
         return "The lock %s has no facts of its wheel." % pin.name, ["`bump --sync` to write it again"]
-    if wanted.cuda != "cpu" and _major(pin.facts["cuda"]) != _major(CUDA[wanted.cuda]["cuda"]):
-        configs = [config for config, facts in CUDA.items() if _major(facts["cuda"]) == _major(pin.facts["cuda"])]
-        return "--config=%s compiles with CUDA %s, which does not go with %s." % (wanted.cuda, CUDA[wanted.cuda]["cuda"], _describe(pin)), ["--config=" + each for each in configs + ["cpu"]]
-    if wanted.python and wanted.python not in pin.facts.get("pythons", [wanted.python]):
-        return "torch %s has no wheel for Python %s." % (pin.version, wanted.python), ["--python=" + each for each in pin.facts["pythons"] if each in PYTHONS]
+    why = objection(name, pin.facts, wanted.cuda, "")
+    if why:
+        return why + ".", ["--config=" + each for each in CUDA.keys() + ["cpu"] if not objection(name, pin.facts, each, "")]
+    why = objection(name, pin.facts, "cpu", wanted.python)
+    if why:
+        return why + ".", ["--python=" + each for each in PYTHONS if not objection(name, pin.facts, "cpu", each)]
     if wanted.oldest and numbers(pin.version) < numbers(wanted.oldest):
         return "The extension uses the stable ABI of torch %s, which torch %s lacks." % (wanted.oldest, pin.version), []
     return None
@@ -43,12 +42,12 @@ def choose(torch, platform, wanted):
     torches = torches_of(platform)
     if not torches:
         return struct(error = "There is no torch to build an extension against for %s: its wheels need MSVC. Leave out --config=%s." % (platform, PLATFORMS[platform].config))
-    fitting = [name for name, pin in torches.items() if not _objection(pin, wanted)]
+    fitting = [name for name, pin in torches.items() if not _objection(name, pin, wanted)]
     official = [name for name in fitting if name.replace(".", "").isdigit()]
     name = (official + torches.keys())[0] if torch == "official" else torch
     if name in fitting:
         return struct(error = None, name = name, pin = torches[name])
-    cause, fixes = _objection(torches[name], wanted) if name in torches else ("torch %s has no lock for %s." % (name, platform), [])
+    cause, fixes = _objection(name, torches[name], wanted) if name in torches else ("torch %s has no lock for %s." % (name, platform), [])
     return struct(error = "%s Use %s." % (cause, " or ".join(fixes + ["--torch=" + each for each in fitting + ["source"]])))
 
 def flag(name):
@@ -71,6 +70,7 @@ def settings_for_torch(flags, platform = "linux_x86_64", stable_abi = "", limite
     Returns:
         A struct of the new `flags`, and of `error`, a message or None.
     """
+    flags = flags | {"cuda": cuda_config(flags["cuda"])}
 
     # The flags themselves report a value that they do not know, and CUDA on a platform without.
     is_known = flags["torch"] in ["official"] + TORCHES.keys() and flags["cuda"] in ["cpu"] + CUDA.keys() and flags["python"] in PYTHONS

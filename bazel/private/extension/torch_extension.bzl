@@ -1,6 +1,7 @@
 """A wheel of PyTorch extension modules."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//bazel/flags:local_version.bzl", "FOR_EXTENSIONS", "FOR_PACKAGES")
 load("//bazel/flags:values.bzl", "PYTHONS")
 load("//bazel/platforms:table.bzl", "by_platform")
 load("//bazel/private/package:package_files.bzl", "package_files")
@@ -155,7 +156,7 @@ def torch_extension(
     root = modules.keys()[0].partition(".")[0]
     package_files(name = name + ".python", srcs = python_srcs, strip_prefix = python_root, **manual)
     package_files(name = name + ".data", srcs = data_files.keys(), renames = data_files, **manual)
-    defaults = {"distribution": root, "torch_requirement": "torch>=" + stable_abi if stable_abi else ""}
+    defaults = {"distribution": root, "local_version": FOR_PACKAGES if stable_abi else FOR_EXTENSIONS, "torch_requirement": "torch>=" + stable_abi if stable_abi else ""}
     abi = {"limited_api": limited_api, "stable_abi": stable_abi}
     package_tree(**(defaults | kwargs | manual | abi | {
         "extensions": extensions,

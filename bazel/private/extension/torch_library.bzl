@@ -5,7 +5,7 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/base:providers.bzl", "ComponentInfo", "VariantInfo")
 load("//bazel/private/cc:link.bzl", "shared_file")
-load("//bazel/private/package:names.bzl", "filled")
+load("//bazel/private/package:names.bzl", "variant_words")
 
 visibility(["//bazel/...", "//tests/...", "//third_party/torch"])
 
@@ -17,7 +17,7 @@ def _torch_library_impl(ctx):
 
     # One of our own builds is required exactly, since another may have the other ABI.
     changes = ctx.attr.changes[BuildSettingInfo].value if ctx.attr.changes else ""
-    version = pin.version if pin.kind == "pypi" else pin.version + filled("+{variant}", "", variant, pin.version, changes)
+    version = pin.version if pin.kind == "pypi" else pin.version + "+" + ".".join(variant_words(variant, changes))
     merged = cc_common.merge_cc_infos(cc_infos = [library[CcInfo] for library in ctx.attr.libraries])
     shared = [shared_file(library) for each in merged.linking_context.linker_inputs.to_list() for library in each.libraries]
     return [merged, ComponentInfo(

@@ -5,13 +5,15 @@ load("//bazel/platforms:table.bzl", "PLATFORMS")
 
 visibility(["//bazel/...", "//tests/..."])
 
-def variant_words(variant):
+def variant_words(variant, word = "", chose_abi = True):
     """Returns the CUDA config, then a word for each choice that differs from the default.
 
     Python, platform and glibc are left out, since a wheel's tags name them.
 
     Args:
         variant: A VariantInfo.
+        word: One more, or an empty string.
+        chose_abi: False where an official torch has decided the C++ ABI.
 
     Returns:
         A list such as `["cu121", "cudnnstatic", "nodist"]`.
@@ -25,46 +27,18 @@ def variant_words(variant):
             words.append("no" + library if linkage == "off" else library + linkage)
     if not variant.distributed:
         words.append("nodist")
-    if not variant.cxx11_abi and variant.manylinux != "2_17":
+    if chose_abi and not variant.cxx11_abi and variant.manylinux != "2_17":
         words.append("oldabi")
     if variant.debug:
         words.append("debug")
     if variant.quick:
         words.append("quick")
-    return words
-
-def filled(template, source, variant, torch, word = ""):
-    """Fills in a template of a local version or a requirement.
-
-    Args:
-        template: A text with placeholders such as `{cuda}`.
-        source: Where it was written, for messages.
-        variant: A VariantInfo.
-        torch: The version of the torch that is built, or built against.
-        word: One more word for `{variant}`, or an empty string.
-
-    Returns:
-        The text.
-    """
-    values = {
-        "cuda": variant.cuda,
-        "cuda_major": variant.cuda[:4],
-        "cxx11_abi": "TRUE" if variant.cxx11_abi else "FALSE",
-        "torch": ".".join(torch.split(".")[:2]),
-        "torch_version": torch.partition("+")[0],
-        "variant": ".".join(variant_words(variant) + ([word] if word else [])),
-    }
-    text = template
-    for name, value in values.items():
-        text = text.replace("{%s}" % name, value)
-    if "{" in text or "}" in text:
-        fail("%s is %r, which has an unknown placeholder. There are: {%s}." % (source, template, "}, {".join(values)))
-    return text
+    return words + ([word] if word else [])
 
 def conda_build_string(variant, build_number, word):
     """Returns a build string such as `cu121_py312_0`. `word` is one more, or an empty string."""
     glibc = [] if variant.manylinux == MANYLINUX[0] else ["glibc" + variant.manylinux.replace("_", "")]
-    return "_".join(variant_words(variant) + ([word] if word else []) + glibc + ["py" + variant.python.replace(".", ""), str(build_number)])
+    return "_".join(variant_words(variant, word) + glibc + ["py" + variant.python.replace(".", ""), str(build_number)])
 
 def wheel_name(distribution):
     """Returns a project's name as a wheel's file name spells it."""

@@ -4,8 +4,9 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_torch_pins//:pins.bzl", "PINS")
 load("//bazel/base:paths.bzl", "path_in_repository")
 load("//bazel/base:providers.bzl", "VariantInfo")
+load("//bazel/flags:local_version.bzl", "FOR_PACKAGES", "TARGETS_OWN", "fill")
 load(":components.bzl", "components_of", "license_names", "linked_from")
-load(":names.bzl", "filled")
+load(":names.bzl", "variant_words")
 load(":platforms.bzl", "platform_of")
 load(":providers.bzl", "PackagePartInfo", "PackageTreeInfo")
 
@@ -35,6 +36,7 @@ _ATTRS = _METADATA_ATTRS | {
     "extensions": attr.label_keyed_string_dict(doc = "From a `cpp_shared_library` to the module that it is, such as `torch._C`, or to its exact path, such as `pkg/_ops.so`.", aspects = [linked_from]),
     "libraries": attr.label_list(doc = "Shared libraries for `ROOT/lib`.", aspects = [linked_from]),
     "license_files": attr.label_list(doc = "The project's own licence files.", allow_files = True),
+    "local_version": attr.string(doc = "The template of the version's part after `+`. `--local_version` overrides it.", default = FOR_PACKAGES),
     "local_word": attr.string(doc = "One more word for the part of the version after `+`."),
     "metadata": attr.label_list(doc = "A `pyproject.toml` and the files that it names, or the files of a `.dist-info` folder, for wheels. Other attributes add to what they say.", allow_files = True),
     "native": attr.label_list(doc = "Files of all formats. Their paths start in `root`.", providers = [PackagePartInfo]),
@@ -45,6 +47,7 @@ _ATTRS = _METADATA_ATTRS | {
     "torch_requirement": attr.string(doc = "Replaces the exact requirement on torch, such as `torch=={torch}.*`. It takes the placeholders of `--local_version`."),
     "version": attr.string(doc = "The version, without a local part. `--package_version` overrides it.", mandatory = True),
     "_local_version": attr.label(default = "//bazel/flags:local_version"),
+    "_torch": attr.label(default = "//bazel/flags:torch"),
     "_variant": attr.label(default = "//bazel/flags:variant"),
 }
 
@@ -60,11 +63,13 @@ def _version(ctx, variant):
         fail("%s is %r, which is not a version in normal form. Write it like 2.6.0, 2.6.0rc1 or 2.7.0.dev20250101." % (source, version))
     return version
 
-def _local_version(ctx, variant, torch):
-    template = ctx.attr._local_version[BuildSettingInfo].value
-    local = filled(template, "--local_version", variant, torch, ctx.attr.local_word)
+def _local_version(ctx, variant, words, torch):
+    asked = ctx.attr._local_version[BuildSettingInfo].value
+    source = "`local_version`" if asked == TARGETS_OWN else "--local_version"
+    template = asked.replace(TARGETS_OWN, ctx.attr.local_version)
+    local = fill(template, source, words, torch, variant.cxx11_abi)
     if local and not all([word.isalnum() for word in local.split(".")]):
-        fail("--local_version=%s gives %r, which cannot follow a version's +. Use letters and digits, with dots between them." % (template, local))
+        fail("%s is %r and gives %r, which cannot follow a version's +. Use letters and digits, with dots between them." % (source, template, local))
     return local
 
 def _metadata_files(ctx):
@@ -105,6 +110,7 @@ def _package_tree_impl(ctx):
     linked += [_extension(ctx, platform, target, module) for target, module in ctx.attr.extensions.items()]
     torches = [each.version for each in components_of([each.target for each in linked]) if each.wheel_dir == "torch/lib"]
     torch = torches[0] if torches else PINS["pytorch"].version
+    words = variant_words(variant, ctx.attr.local_word, chose_abi = not torches or ctx.attr._torch[BuildSettingInfo].value == "source")
 
     return [PackageTreeInfo(
         libraries = ctx.attr.libraries,
@@ -115,9 +121,9 @@ def _package_tree_impl(ctx):
             "declared_version": ctx.attr.version,
             "description": ctx.file.description.path if ctx.file.description else None,
             "license_files": license_names(ctx.files.license_files),
-            "local_version": _local_version(ctx, variant, torch),
+            "local_version": _local_version(ctx, variant, words, torch),
             "public_version": _version(ctx, variant),
-            "torch_requirement": filled(ctx.attr.torch_requirement, "`torch_requirement`", variant, torch),
+            "torch_requirement": fill(ctx.attr.torch_requirement, "`torch_requirement`", words, torch, variant.cxx11_abi),
         },
         metadata_files = ctx.files.description + ctx.files.license_files + ctx.files.metadata,
         parts = [

@@ -38,7 +38,8 @@ def test_a_build_is_the_product_of_its_lists(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('cuda = ["cu12"]', ":3: cuda has the unknown value 'cu12'. Did you mean"),
+        ('torch = "source"\ncuda = "torch"', ":4: torch source has no CUDA of its own"),
+        ('cuda = ["cu122"]', ":3: cuda has the unknown value 'cu122'. Did you mean"),
         ("python = []", ":3: python is empty"),
         ('pyhton = ["3.12"]', "Did you mean python"),
         ('flags = ["--mkl=off --nccl=off"]', "is not one flag"),
@@ -61,6 +62,19 @@ def test_only_the_manifest_can_ask_for_quick_packages(tmp_path):
     plan.check_further_flags(wanted, ["--python=3.11", "--config=sm90"], CHOICES)
     assert plan.quick_guard(wanted.builds[0]) == ["--@rules_torch//bazel/flags:refuse_quick"]
     assert plan.quick_guard(["//:wheel", "--config=quick"]) == []
+
+
+def test_a_cuda_version_may_be_written_either_way(tmp_path):
+    text = '[builds.a]\ntargets = "//:w"\ncuda = [13.0, "cu130", "12.8"]'
+    assert read(tmp_path, text).builds == (("//:w", "--config=cu130"), ("//:w", "--config=cu128"))
+
+
+def test_a_tables_own_local_version_wins(tmp_path):
+    text = '[builds.a]\ntargets = "//:e"\ntorch = 2.9\nflags = ["--local_version=own"]'
+    for top in ("", 'local_version = "top"\n'):
+        assert read(tmp_path, top + text).builds == (
+            ("//:e", "--torch=2.9", "--local_version=own"),
+        )
 
 
 def test_an_empty_manifest(tmp_path):

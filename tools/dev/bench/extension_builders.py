@@ -16,8 +16,8 @@ from rules_torch.commands.report import execution_log
 from rules_torch.launcher import ROOT, installed
 from rules_torch.pins import fetch, variants
 from rules_torch.pins.fetch import store
+from rules_torch.pins.variants import Variant
 from rules_torch.projects import reader, source
-from rules_torch.projects.variant import Variant
 
 
 def _variant(combination: Combination) -> Variant:

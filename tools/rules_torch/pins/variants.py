@@ -1,6 +1,6 @@
-"""The CUDA versions, Pythons and torch wheels that the locks offer, and which go together.
+"""The CUDA versions, Pythons and torch wheels that the locks offer, and their combinations.
 
-bazel/private/extension/official.bzl refuses the same combinations at analysis.
+What goes with what is decided by the rules' own bazel/flags/compatibility.bzl.
 """
 
 from __future__ import annotations
@@ -10,8 +10,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rules_torch.pins import lock
+from rules_torch.pins import lock, starlark
+from rules_torch.pins.archs import Arch
 from rules_torch.pins.resolve import versions
+
+_RULES = starlark.load("compatibility.bzl")
+_LOCAL = starlark.load("local_version.bzl")
+
+# The default template of an extension's version after the +.
+LOCAL_VERSION: str = _LOCAL.FOR_EXTENSIONS
+
+_TOOLS = ["bazel", "gcc-11", "lld", "patchelf", "pypi-package", "sysroot-2.28"]
+_CUDA_PARTS = ["toolkit", "cudart", "cublas", "curand", "cusolver", "cusparse"]
 
 
 def series_of(version: str) -> str:
@@ -20,8 +30,13 @@ def series_of(version: str) -> str:
 
 
 def config_of(cuda: str | None) -> str:
-    """`cu128` for `12.8`, and `cpu` for no version."""
-    return "cu" + cuda.replace(".", "") if cuda else "cpu"
+    """`cu128` for `12.8` or `cu128`, and `cpu` for no version. Other text is only lower-cased."""
+    return str(_RULES.cuda_config(cuda or "cpu"))
+
+
+def version_of(config: str) -> str:
+    """`12.8` for `cu128`."""
+    return str(_RULES.cuda_version(config))
 
 
 def python_of(wheel: str) -> str:
@@ -39,16 +54,12 @@ class Torch:
     @property
     def cuda(self) -> str:
         """The config of the CUDA version that it was built with."""
-        return config_of(self.bundle.facts.get("cuda"))
+        return str(_RULES.built_with(self.bundle.facts))
 
     def objection(self, cuda: str = "cpu", python: str = "") -> str | None:
         """Why no extension can be built for it with these, if so."""
-        if cuda != "cpu" and cuda[:4] != self.cuda[:4]:
-            return f"torch {self.name} is built for {self.cuda}, which does not go with {cuda}"
-        pythons = self.bundle.facts.get("pythons", [python])
-        if python and python not in pythons:
-            return f"torch {self.name} has no wheel for Python {python}, only {', '.join(pythons)}"
-        return None
+        why: str | None = _RULES.objection(self.name, self.bundle.facts, cuda, python)
+        return why
 
 
 @dataclass(frozen=True)
@@ -78,9 +89,58 @@ class Variants:
 
     def cuda_for(self, built_with: str) -> str:
         """That config if it is locked, else the nearest one of its major version."""
-        same = [config for config in self.cudas if config[:4] == built_with[:4]]
+        same = [config for config in self.cudas if _RULES.same_major(config, built_with)]
         older = [config for config in same if versions.key(config) <= versions.key(built_with)]
         return (older[-1:] or same[:1] or [built_with])[0]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What one build of an extension is for. `archs` is empty unless the user chose some."""
+
+    known: Variants
+    torch: Torch
+    cuda: str
+    python: str
+    archs: tuple[Arch, ...] = ()
+
+    def __str__(self) -> str:
+        return f"torch {self.torch.bundle.version}, {self.cuda}, Python {self.python}"
+
+    @property
+    def toolkit(self) -> lock.Bundle | None:
+        return self.known.bundles.get(f"{self.cuda}-toolkit")
+
+    @property
+    def interpreter(self) -> lock.Bundle:
+        return self.known.bundles[f"python-{self.python}"]
+
+    def fill(self, template: str, source: str) -> str:
+        """A local version or a requirement, from a template that was written at `source`."""
+        torch = self.torch.bundle
+        abi = torch.facts["cxx11_abi"]
+        template = template.replace(_LOCAL.TARGETS_OWN, LOCAL_VERSION)
+        return str(_LOCAL.fill(template, source, [self.cuda], torch.version, abi))
+
+    def flags(self) -> list[str]:
+        """Bazel's flags that a workspace does not name.
+
+        The rules would take the last two from the torch, and then build in a folder of that torch's
+        own. Paths are in cache keys, so no other torch could use the results.
+        """
+        facts = self.torch.bundle.facts
+        return [
+            f"--python={self.python}",
+            f"--cxx11_abi={str(facts['cxx11_abi']).lower()}",
+            f"--@rules_torch//bazel/flags:cxx_standard={facts.get('cxx_standard', '17')}",
+        ]
+
+    def bundles(self) -> list[lock.Bundle]:
+        """What most builds of it download."""
+        names = [*_TOOLS, self.interpreter.name, self.torch.bundle.name]
+        names += [f"{self.cuda}-{part}" for part in _CUDA_PARTS]
+        names += ["llvmlite"] if self.toolkit else []
+        return [self.known.bundles[name] for name in names if name in self.known.bundles]
 
 
 def load(*folders: Path) -> Variants:

@@ -20,9 +20,9 @@ from rules_torch.errors import Error
 from rules_torch.launcher import workspace
 from rules_torch.pins.fetch import files as trees
 from rules_torch.pins.fetch.source import BAZEL_FILES
+from rules_torch.pins.variants import Variant
 from rules_torch.projects.modules import PACKAGES, SOURCES, Translator
 from rules_torch.projects.reader import PLACEHOLDER, Project
-from rules_torch.projects.variant import Variant
 
 _TEMPLATE = Path(__file__).with_name("BUILD.tpl")
 # A macro may name any of these in an #include.
@@ -107,7 +107,7 @@ def _limited_api(wheel: Path, variant: Variant) -> str:
 
 
 def _archs(variant: Variant, codes: Sequence[str], listed: Sequence[str]) -> list[str]:
-    chosen = variant.archs or dict.fromkeys(codes) or listed
+    chosen = [str(arch) for arch in variant.archs] or dict.fromkeys(codes) or listed
     return [f"--cuda_archs={';'.join(chosen)}"] if chosen and variant.toolkit else []
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rules_torch.errors import Error
+from rules_torch.pins.variants import Variant
 from rules_torch.projects import flags, python_use
 from rules_torch.projects.reader import Project
-from rules_torch.projects.variant import Variant
 
 # The workspace's folders for the project's sources, and for headers of its build requirements.
 SOURCES, PACKAGES = "src", "packages"

@@ -19,9 +19,11 @@ from packaging.utils import canonicalize_name
 from rules_torch.errors import Error
 from rules_torch.launcher import installed
 from rules_torch.pins import fetch, lock
+from rules_torch.pins.archs import torch_list
+from rules_torch.pins.variants import Variant
 from rules_torch.projects import source
 from rules_torch.projects.table import Table
-from rules_torch.projects.variant import Variant, read_archs
+from rules_torch.projects.variant import read_archs
 
 PLACEHOLDER = "rules_torch placeholder for "
 _INSIDE = Path(__file__).with_name("inside")
@@ -105,7 +107,7 @@ def _run(
     listed = request.variables.get("TORCH_CUDA_ARCH_LIST") or torch.facts["archs"]
     build = ["build", f"--build-base={scratch / 'build'}"] * (command == "bdist_wheel")
     settings = {
-        "archs": (variant.archs or read_archs(listed)) if home else [],
+        "archs": read_archs(torch_list(variant.archs) or listed) if home else [],
         "arguments": [*build, command, f"--dist-dir={scratch / 'dist'}"],
         "cuda": variant.toolkit and variant.toolkit.facts["cuda"],
         "cuda_home": home and str(home),
@@ -124,7 +126,7 @@ def _run(
     path = request.variables.get("PATH", os.defpath)
     variables["PATH"] = os.pathsep.join([str(tools / "bin"), str(python.parent), path])
     variables |= {"CUDA_HOME": str(home), "CUDA_PATH": str(home)} if home else {}
-    variables |= {"TORCH_CUDA_ARCH_LIST": ";".join(variant.archs)} if variant.archs else {}
+    variables |= {"TORCH_CUDA_ARCH_LIST": torch_list(variant.archs)} if variant.archs else {}
     result = subprocess.run(
         [python, _INSIDE / "run.py", scratch / "settings.json"],
         cwd=root,

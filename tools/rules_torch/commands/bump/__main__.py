@@ -29,7 +29,7 @@ from rules_torch.commands.bump.branch import Repository
 from rules_torch.commands.bump.propose import Proposer
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT
-from rules_torch.pins import lock
+from rules_torch.pins import lock, variants
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import suggest
 from rules_torch.pins.resolve import state
@@ -66,7 +66,8 @@ def _parser() -> argparse.ArgumentParser:
     mode("--vendor", metavar="FOLDER", help="copy the pinned files, for RULES_TORCH_MIRROR")
     mode("--verify-origins", action="store_true", help="download every origin of the sources")
     add("--manifest", metavar="FILE", help="default: third_party/manifest.toml of the workspace")
-    add("--config", action="append", default=[], help="as Bazel's; cuNNN narrows nccl, cudnn, ...")
+    narrows = "as Bazel's; a CUDA version, such as 13.0 or cu130, narrows nccl, cudnn, ..."
+    add("--config", "--cuda", action="append", default=[], help=narrows)
     add = parser.add_argument_group("testing a bump").add_argument
     mode("--propose", action="store_true", help="open or update a pull request for each bump")
     add("--branch", action="store_true", help="commit on bump/NAME, test it, and write the text")
@@ -170,7 +171,7 @@ def _outdated(
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
-    options.config = [config.strip().lower() for config in options.config]
+    options.config = [variants.config_of(config) for config in options.config]
     adds = options.add_cuda is not None or options.add_torch is not None
     if options.names and (options.check or options.sync or adds):
         parser.error("--check, --sync, --add-cuda and --add-torch take no NAME")

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 from rules_torch.commands.bump import move, targets
 from rules_torch.errors import Error
-from rules_torch.pins import fetch, lock
+from rules_torch.pins import fetch, lock, variants
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import Document
 from rules_torch.pins.manifest.model import Manifest, Want
@@ -27,10 +27,10 @@ _RELEASE_LIST = "cuda-toolkit"
 
 
 def add(state: State, text: str, registries: Registries) -> State:
-    match = re.fullmatch(r"(?:cu)?(\d\d)\.?(\d+)", text.strip().lower())
-    if not match:
+    config = variants.config_of(text)
+    if not cuda.CONFIG.fullmatch(config):
         raise Error(f"{text!r} is no CUDA version. Write it like 12.9 or cu129.")
-    number, config = f"{match[1]}.{match[2]}", f"cu{match[1]}{match[2]}"
+    number = variants.version_of(config)
     manifest = state.manifest
     if f"{config}-toolkit" in manifest.wants:
         raise Error(f"CUDA {number} is in the manifest already. To move it: bump {config}-toolkit")

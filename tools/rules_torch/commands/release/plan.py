@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.errors import Error
+from rules_torch.pins import matrix, variants
 from rules_torch.pins.manifest.document import Document, Node, suggest
 from rules_torch.pins.variants import Variants
 
 _KEYS = ("targets", "torch", "cuda", "python", "flags")
-# In `cuda`: the version that each torch was built with.
-_ITS_OWN = "torch"
-_WITH_TORCH = "{variant}.torch{torch}"
 
 
 @dataclass(frozen=True)
@@ -31,23 +28,14 @@ def read(path: Path, choices: Variants) -> Plan:
     root = Document.read(path).root
     top = root.children(("version", "local_version", "builds"))
     tables = top["builds"].children().values() if "builds" in top else ()
+    local = top.get("local_version")
+    template = None if local is None else "" if local.value == "" else local.text()
     left_out: list[str] = []
-    builds = [build for table in tables for build in _builds(table, choices, left_out)]
+    builds = [build for table in tables for build in _builds(table, choices, template, left_out)]
     if not builds:
         raise root.error('there is no build. Add [builds.wheels] with targets = ["//:wheel"].')
     version = top["version"].text().lower().removeprefix("v") if "version" in top else None
-    local = top.get("local_version")
-    if local:
-        template = "" if local.value == "" else local.text()
-        builds = [_with_local_version(build, template) for build in builds]
     return Plan(version, tuple(dict.fromkeys(builds)), tuple(dict.fromkeys(left_out)))
-
-
-def _with_local_version(build: tuple[str, ...], template: str) -> tuple[str, ...]:
-    """The manifest's template replaces the default one, and yields to a table's own."""
-    rest = tuple(word for word in build if word != f"--local_version={_WITH_TORCH}")
-    has_own = any(word.startswith("--local_version=") for word in rest)
-    return rest if has_own else (*rest, f"--local_version={template}")
 
 
 def _flags(fields: dict[str, Node], choices: Variants) -> tuple[str, ...]:
@@ -61,7 +49,10 @@ def _flags(fields: dict[str, Node], choices: Variants) -> tuple[str, ...]:
     return flags
 
 
-def _builds(table: Node, choices: Variants, left_out: list[str]) -> list[tuple[str, ...]]:
+def _builds(
+    table: Node, choices: Variants, local: str | None, left_out: list[str]
+) -> list[tuple[str, ...]]:
+    """`local` is the manifest's local version, which yields to one in the table's flags."""
     fields = table.children(_KEYS)
     if "targets" not in fields:
         raise table.error(f'{table.name} names no targets. Add targets = ["//:wheel"].')
@@ -72,28 +63,25 @@ def _builds(table: Node, choices: Variants, left_out: list[str]) -> list[tuple[s
     flags = _flags(fields, choices)
     known = {
         "torch": [*choices.torches, "source"],
-        "cuda": choices.cudas + [_ITS_OWN] * ("torch" in fields),
+        "cuda": choices.cudas + [matrix.ITS_OWN] * ("torch" in fields),
         "python": choices.pythons,
     }
-    axes = [_chosen(fields[key], known[key]) if key in fields else [""] for key in known]
-    builds, reasons = [], []
-    # Python changes fastest, so that each finds the libraries of the one before it.
-    for name, cuda, python in itertools.product(*axes):
-        torch = choices.torches.get(name)
-        if cuda == _ITS_OWN and not torch:
-            raise fields["cuda"].error(f"torch {name} has no CUDA of its own. Name a config.")
-        cuda = choices.cuda_for(torch.cuda) if torch and cuda == _ITS_OWN else cuda
-        if why := torch and torch.objection(cuda or "cpu", python):
-            reasons.append(why)
-            continue
-        chosen = {"--torch": name, "--config": cuda, "--python": python}
-        chosen["--local_version"] = _WITH_TORCH if name else ""
-        words = [f"{flag}={value}" for flag, value in chosen.items() if value]
-        builds.append((*targets, *words, *flags))
-    if not builds:
+    chosen = {key: _chosen(fields[key], key, known[key]) if key in fields else [] for key in known}
+    if matrix.ITS_OWN in chosen["cuda"] and "source" in chosen["torch"]:
+        raise fields["cuda"].error("torch source has no CUDA of its own. Name a version.")
+    rows, reasons = matrix.expand(choices, *chosen.values())
+    if not rows:
         raise table.error(f"no combination of {table.name} exists: {reasons[0]}.")
     left_out += reasons
-    return builds
+    local = variants.LOCAL_VERSION if local is None and "torch" in fields else local
+    if local is not None and not any(flag.startswith("--local_version=") for flag in flags):
+        flags = (*flags, f"--local_version={local}")
+    return [(*targets, *_words(row), *flags) for row in rows]
+
+
+def _words(row: matrix.Row) -> list[str]:
+    values = {"--torch": row.torch, "--config": row.cuda, "--python": row.python}
+    return [f"{flag}={value}" for flag, value in values.items() if value]
 
 
 def _axis_of(flag: str, choices: Variants) -> str | None:
@@ -131,8 +119,8 @@ def _list(node: Node) -> tuple[str, ...]:
     return values
 
 
-def _chosen(node: Node, known: Sequence[str]) -> list[str]:
-    values = [value.lower() for value in _list(node)]
+def _chosen(node: Node, key: str, known: Sequence[str]) -> list[str]:
+    values = [*map(variants.config_of if key == "cuda" else str.lower, _list(node))]
     for value in values:
         if value not in known:
             raise node.error(
@@ -142,7 +130,7 @@ def _chosen(node: Node, known: Sequence[str]) -> list[str]:
 
 
 # Flags that change a package, and that its name may leave out.
-_TELL_APART = re.compile(r"--(torch|cuda_archs|config=(cpu|cu\d+|sm\d+a?))(=|$)")
+_TELL_APART = re.compile(r"--(torch|cuda|cuda_archs|config=(cpu|cu\d+|sm\d+a?))(=|$)")
 
 
 def check_names(builds: Mapping[tuple[str, ...], Sequence[str]]) -> None:
@@ -158,5 +146,5 @@ def check_names(builds: Mapping[tuple[str, ...], Sequence[str]]) -> None:
                 raise Error(
                     f"two builds give different files named {name}: one with "
                     f"{' and one with '.join(sides)}. Tell them apart by `local_version`, such as "
-                    f'"{_WITH_TORCH}", or release them separately.'
+                    f'"{variants.LOCAL_VERSION}", or release them separately.'
                 )

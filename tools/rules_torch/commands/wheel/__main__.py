@@ -21,10 +21,12 @@ from rules_torch.commands.report import execution_log
 from rules_torch.commands.wheel import options as command_line
 from rules_torch.launcher import invoke, workspace
 from rules_torch.pins import fetch
+from rules_torch.pins.archs import torch_list
 from rules_torch.pins.fetch import assemble, store
+from rules_torch.pins.variants import LOCAL_VERSION, Variant
 from rules_torch.projects import build, editable, export, reader, source, table
 from rules_torch.projects.progress import duration
-from rules_torch.projects.variant import Variant, read_archs
+from rules_torch.projects.variant import read_archs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +47,7 @@ def show_plan(chosen: Sequence[Variant]) -> None:
     download = f"about {size / 1e9:.1f} GB" if size > 5e7 else "little or nothing"
     say(f"{len(chosen)} to build, with {download} to download:")
     for variant in chosen:
-        say(f"  {variant}" + (f", for {' '.join(variant.archs)}" if variant.archs else ""))
+        say(f"  {variant}" + (f", for {torch_list(variant.archs)}" if variant.archs else ""))
 
 
 def prepare(
@@ -58,7 +60,7 @@ def prepare(
         project,
         variant,
         export.Options(
-            local_version=command_line.DEFAULT_LOCAL_VERSION if local is None else local,
+            local_version=LOCAL_VERSION if local is None else local,
             torch_requirement=options.torch_requirement or "",
             cxx_flags=options.cxx_flag,
             nvcc_flags=[*first, *last, *options.nvcc_flag],
@@ -71,13 +73,10 @@ def prepare(
 
 def check_names(chosen: Sequence[Variant], template: str | None) -> None:
     """Refuse a local version that would give two of the wheels one name."""
-    template = command_line.DEFAULT_LOCAL_VERSION if template is None else template
+    template = LOCAL_VERSION if template is None else template
     names: dict[tuple[str, ...], Variant] = {}
     for each in chosen:
-        values = {"cuda": each.cuda, "variant": each.cuda, "cuda_major": each.cuda[:4]}
-        version = each.torch.bundle.version.partition("+")[0]
-        values |= {"torch": version.rpartition(".")[0], "torch_version": version}
-        name = (each.python, *(v for key, v in values.items() if f"{{{key}}}" in template))
+        name = (each.python, each.fill(template, "--local-version"))
         if names.setdefault(name, each) is not each:
             raise errors.Error(
                 f"--local-version={template} gives one name to the wheels for {names[name]} and "

@@ -13,13 +13,11 @@ from typing import Any
 from rules_torch.commands.bump import add_torch
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT, invoke, workspace
-from rules_torch.pins import variants
+from rules_torch.pins import matrix, variants
 from rules_torch.pins.fetch import store
 from rules_torch.pins.resolve import state
 from rules_torch.pins.resolve.registries import Registries
-from rules_torch.projects import active, variant
-
-DEFAULT_LOCAL_VERSION = "{cuda}.torch{torch}"
+from rules_torch.projects import active
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -42,7 +40,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--with", **many, dest="requires", metavar="PACKAGE", help="one that setup.py imports")
     add("--nvcc-flag", **many, metavar="FLAG", help="one more: --nvcc-flag=-DNAME")
     add("--cxx-flag", **many, metavar="FLAG", help="one more for C and C++ files")
-    local = f"the part after +. Default: {DEFAULT_LOCAL_VERSION}. Empty for PyPI"
+    local = f"the part after +. Default: {variants.LOCAL_VERSION}. Empty for PyPI"
     add("--local-version", "--local_version", metavar="TEMPLATE", help=local)
     add("--torch-requirement", metavar="RANGE", help="in place of an exact one: torch=={torch}.*")
     mode = parser.add_mutually_exclusive_group().add_argument
@@ -118,7 +116,7 @@ def _from_active(found: active.Active, wants_cuda: bool) -> tuple[str, list[str]
     return name, [cuda]
 
 
-def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[variant.Variant]:
+def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[variants.Variant]:
     """The combinations to build. Also fills in the options that only the project gives."""
     for name, value in defaults.items():
         # A build backend's wheel is for the Python that calls it.
@@ -138,9 +136,9 @@ def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[var
         elif not torches:
             name, own = _from_active(found, wants_cuda=not cudas)
             torches, cudas = [name], cudas or own
-    archs = variant.read_archs(" ".join(_words("--archs", options.archs)))
+    archs = options.archs if _words("--archs", options.archs) else ""
     known = variants.load(lock_folder())
-    result, left_out = variant.combinations(known, torches, cudas, pythons, archs)
+    result, left_out = matrix.combinations(known, torches, cudas, pythons, archs)
     for why in left_out:
         print(f"Left out: {why}.", file=sys.stderr)
     return result

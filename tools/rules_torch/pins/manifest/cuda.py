@@ -23,11 +23,6 @@ class Release:
     packages: tuple[str, ...]  # More conda packages for the toolkit.
 
 
-def version_of(config: str) -> str:
-    """`12.1` for `cu121`."""
-    return f"{config[2:4]}.{config[4:]}"
-
-
 def parse(version: str, node: Node) -> Release:
     entries = node.children(("max_gcc", "archs", "release_archs", "series", "packages"))
     for key in ("max_gcc", "archs", "release_archs"):

@@ -13,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from rules_torch.errors import Error
+from rules_torch.pins import variants
 from rules_torch.pins.manifest import cuda, recipe
 from rules_torch.pins.manifest.document import Document, Node, canonical, suggest
 from rules_torch.pins.manifest.recipe import Recipe
@@ -95,7 +96,8 @@ class Manifest:
             self._versions[name] = node
         self._sets |= {canonical(name): node for name, node in leaves.get("requirements", ())}
         parts = ["gcc", *(name[5:] for name in self.recipes if name.startswith("cuda:"))]
-        for config, node in sections["cuda"].children().items() if "cuda" in sections else ():
+        for key, node in sections["cuda"].children().items() if "cuda" in sections else ():
+            config = variants.config_of(key) if "." in key else key
             if not cuda.CONFIG.fullmatch(config):
                 raise node.error(f"{config!r} is no CUDA version. Write it like [cuda.cu126].")
             self._cuda.setdefault(config, {}).update(node.children(parts))
@@ -137,7 +139,7 @@ class Manifest:
             self._add(Want(name, entry, version, item), node)
 
     def _want_cuda(self, config: str, parts: Mapping[str, Node]) -> None:
-        number = cuda.version_of(config)
+        number = variants.version_of(config)
         anchor = next(iter(parts.values()), None) or self.layers[-1].root
         if number not in self.releases or not {"gcc", "toolkit"} <= parts.keys():
             raise anchor.error(
@@ -211,7 +213,11 @@ class Manifest:
         if not VERSION.fullmatch(version):
             raise Error(f"{version!r} is no version. Write one like 2.21.5.")
         if entry not in self._versions:
-            return self.with_value(("cuda", *entry.split("-", 1)), version)
+            config, part = entry.split("-", 1)
+            tables = self.layers[-1].root.children().get("cuda")
+            keys = tables.children() if tables else ()
+            key = next((key for key in keys if variants.config_of(key) == config), config)
+            return self.with_value(("cuda", key, part), version)
         node = self._versions[entry]
         own = node.document is self.layers[-1]
         return self.with_value(node.keys if own else ("versions", entry), version)

@@ -1,0 +1,48 @@
+"""How a CUDA version is named, and which CUDA versions and Pythons go with a torch.
+
+Python runs this file too (tools/rules_torch/pins/starlark.py), so it loads nothing.
+"""
+
+def cuda_config(text):
+    """Reads a CUDA version as people type it.
+
+    Args:
+        text: Such as `13.0`, `cu130` or `13`, which is what YAML makes of 13.0.
+
+    Returns:
+        Its config, such as `cu130`. Any other text, such as `cpu`, comes back in lower case.
+    """
+    text = text.strip().lower()
+    number = text.removeprefix("cu")
+    major, minor = number[:2], (number[2:] or "0").removeprefix(".")
+    return "cu" + major + minor if len(major) == 2 and major.isdigit() and minor.isdigit() else text
+
+def cuda_version(config):
+    """Returns `13.0` for `cu130`."""
+    return config[2:4] + "." + config[4:]
+
+def same_major(config, other):
+    """Whether two configs are of one major CUDA version, or both `cpu`."""
+    return config[:4] == other[:4]
+
+def built_with(facts):
+    """Returns the config of the CUDA version that a torch was built with, from its lock's facts."""
+    return cuda_config(facts.get("cuda") or "cpu")
+
+def objection(torch, facts, cuda, python):
+    """Says why no extension can be built for a torch.
+
+    Args:
+        torch: Its value of `--torch`.
+        facts: The facts in its lock.
+        cuda: A config.
+        python: A version, or an empty string for any.
+
+    Returns:
+        The reason, or None.
+    """
+    if cuda != "cpu" and not same_major(cuda, built_with(facts)):
+        return "torch %s is built for %s, which does not go with %s" % (torch, built_with(facts), cuda)
+    if python and python not in facts.get("pythons", [python]):
+        return "torch %s has no wheel for Python %s, only %s" % (torch, python, ", ".join(facts["pythons"]))
+    return None
