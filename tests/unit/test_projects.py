@@ -1,14 +1,13 @@
 """The parts of `rules-torch wheel` that need no build."""
 
 import sys
-from types import SimpleNamespace
 
-import psutil
 import pytest
 
 from rules_torch.errors import Error
+from rules_torch.launcher import limits
 from rules_torch.pins import variants
-from rules_torch.projects import build, flags, memory, python_use, table
+from rules_torch.projects import build, flags, python_use, table
 from rules_torch.projects.progress import Progress
 from rules_torch.projects.variant import read_archs
 
@@ -44,15 +43,6 @@ def test_progress_gives_the_time_left_from_the_recent_pace():
     assert progress.read("[200 / 1,000] Compiling", 200) == "  200 of 1000 steps, about 13 min left"
 
 
-def test_a_containers_limit_bounds_the_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=9000))
-    (tmp_path / "memory.stat").write_text("anon 1000\nfile 3000\n")
-    (tmp_path / "memory.max").write_text("max\n")
-    assert memory.available(tmp_path) == 9000
-    (tmp_path / "memory.max").write_text("4000\n")
-    assert memory.available(tmp_path) == 3000
-
-
 def test_a_killed_compiler_halves_the_jobs_until_they_fit(tmp_path, capsys):
     code = "import sys; sys.argv[-1].endswith('cpu=2') or sys.exit('ERROR: cicc failed: (Killed)')"
     build.run([sys.executable, "-c", code], tmp_path, jobs=8)
@@ -60,7 +50,7 @@ def test_a_killed_compiler_halves_the_jobs_until_they_fit(tmp_path, capsys):
 
 
 def test_a_build_is_stopped_before_memory_runs_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: 1e8 if (tmp_path / "up").exists() else 1e10)
+    monkeypatch.setattr(limits, "memory", lambda: 1e8 if (tmp_path / "up").exists() else 1e10)
     in_background = ["sh", "-c", "trap '' INT; touch up; exec sleep 20"]
     with pytest.raises(Error, match="one compile alone takes more memory than is free"):
         build.run(in_background, tmp_path, jobs=1)

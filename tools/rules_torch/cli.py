@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rules_torch import errors
-from rules_torch.launcher import ROOT, environment, version, workspace
+from rules_torch.launcher import ROOT, environment, scratch, version, workspace
 
 
 class Command(NamedTuple):
@@ -89,6 +89,7 @@ def run() -> int | None:
     if not command:
         known = ", ".join(sorted(commands()))
         raise errors.Error(f"there is no command {name!r}. The commands are: {known}.")
+    scratch.sweep()
     module = command.module if "." in command.module else f"rules_torch.commands.{command.module}"
     if not command.pinned:
         del sys.argv[1]

@@ -28,3 +28,15 @@ step(
     name = "on_gpu",
     exec_properties = {"gpu": "1"},
 )
+
+# These fail if they run at the same time. Bazel reckons with one core and 250 MB for each.
+[
+    step(
+        name = name,
+        script = 'mkdir "$GATE/busy" && sleep 1 && rmdir "$GATE/busy" || exit 1',
+    )
+    for name in [
+        "alone_1",
+        "alone_2",
+    ]
+]

@@ -10,7 +10,16 @@ import time
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.launcher import bzlmod, disk_cache, habits, host, recovery, sandbox, workspace
+from rules_torch.launcher import (
+    bzlmod,
+    disk_cache,
+    habits,
+    host,
+    limits,
+    recovery,
+    sandbox,
+    workspace,
+)
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import files, listings
 
@@ -93,6 +102,21 @@ def install_base(prefix: Path) -> Path:
 
 def _defaults() -> str:
     """A policy, unlike a flag or an added rc file, yields to each of the user's rc files."""
-    value = json.dumps(str(disk_cache.path()), ensure_ascii=False)
-    setting = f"set_value {{ flag_value: {value} behavior: ALLOW_OVERRIDES }}"
-    return f'flag_policies {{ flag_name: "disk_cache" {setting} }}'
+    defaults = {"disk_cache": [str(disk_cache.path())], **_resources()}
+    policies = []
+    for name, values in defaults.items():
+        texts = [f"flag_value: {json.dumps(value, ensure_ascii=False)}" for value in values]
+        setting = f"set_value {{ {' '.join(texts)} behavior: ALLOW_OVERRIDES }}"
+        policies.append(f'flag_policies {{ flag_name: "{name}" {setting} }}')
+    return " ".join(policies)
+
+
+def _resources() -> dict[str, list[str]]:
+    """Bazel's own defaults, but of the control groups' limits: its Java misses those of parents."""
+    cores, memory = limits.core_limit(), limits.memory_limit()
+    megabytes = memory and int(memory * 0.67) >> 20
+    if _bundle() == "bazel":  # Its `--local_resources` would override the user's older flags.
+        older = {"local_cpu_resources": cores, "local_ram_resources": megabytes}
+        return {name: [str(value)] for name, value in older.items() if value}
+    values = [f"cpu={cores or 'HOST_CPUS'}", f"memory={megabytes or 'HOST_RAM*.67'}"]
+    return {"local_resources": values} if cores or megabytes else {}

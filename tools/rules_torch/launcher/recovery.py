@@ -9,9 +9,12 @@ from __future__ import annotations
 
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from rules_torch import processes
 
 _LOST_INPUT = 39
 _COMMANDS = ("build", "coverage", "run", "test")
@@ -41,8 +44,14 @@ def _call(command: list[str]) -> tuple[int, str]:
     awaited = _FORWARDED | {signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+
+    def prepare() -> None:
+        processes.end_with_parent()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
     try:
-        pid = os.posix_spawn(command[0], command, os.environ, setsigmask=mask)
+        process = subprocess.Popen(command, close_fds=False, preexec_fn=prepare)
+        pid = process.pid
         while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             received = signal.sigwaitinfo(awaited)
             if received.si_signo in _FORWARDED and received.si_pid:
@@ -50,5 +59,5 @@ def _call(command: list[str]) -> tuple[int, str]:
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     program = os.fsdecode(Path(f"/proc/{pid}/comm").read_bytes()).strip()
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    status = process.wait()
     return (status if status >= 0 else 128 - status), program

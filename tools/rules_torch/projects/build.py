@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.launcher import invoke
-from rules_torch.projects import memory
+from rules_torch.launcher import invoke, limits
 from rules_torch.projects.export import Workspace
 from rules_torch.projects.progress import Progress
 
@@ -39,7 +38,7 @@ def attempt(command: Sequence[str], folder: Path) -> Attempt:
 
         def watch() -> None:
             while process.returncode is None and not short.is_set():
-                if memory.available() < _RESERVE_BYTES:
+                if limits.memory() < _RESERVE_BYTES:
                     short.set()
                     process.terminate()  # A shell's background job ignores SIGINT.
                 time.sleep(0.2)
@@ -59,15 +58,15 @@ def attempt(command: Sequence[str], folder: Path) -> Attempt:
 
 def run(command: Sequence[str], folder: Path, jobs: int) -> None:
     """Finished compiles stay in the cache, so each further attempt loses little."""
-    limits: list[str] = []
-    while (result := attempt([*command, *limits], folder)).out_of_memory:
+    fewer: list[str] = []
+    while (result := attempt([*command, *fewer], folder)).out_of_memory:
         if jobs == 1:
             raise Error(
                 "one compile alone takes more memory than is free. Close other programs, or build "
                 "on a larger machine. What is finished stays in the cache."
             )
         jobs //= 2
-        limits = [f"--local_resources=cpu={jobs}"]
+        fewer = [f"--local_resources=cpu={jobs}"]
         print(f"  Memory is short. Going on with {jobs} at a time.", file=sys.stderr)
     if result.status:
         errors = [i for i, line in enumerate(result.messages) if line.startswith("ERROR")]
@@ -83,8 +82,8 @@ def wheel(workspace: Workspace, folder: Path, flags: Sequence[str]) -> Path:
     command = invoke.command(f"--output_base={folder / 'bazel'}", "--max_idle_secs=120", "build")
     command += ["//:wheel", f"--symlink_prefix={os.path.relpath(links, folder / 'workspace')}"]
     command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
-    command += [f"--local_resources=memory={max(memory.available() * 0.85 / 2**20, 1):.0f}"]
-    run([*command, *workspace.flags, *flags], folder / "workspace", len(os.sched_getaffinity(0)))
+    command += [f"--local_resources=memory={max(limits.memory() * 0.85 / 2**20, 1):.0f}"]
+    run([*command, *workspace.flags, *flags], folder / "workspace", limits.cores())
     (built,) = folder.glob("out-bin/wheel.dist/*.whl")
     with zipfile.ZipFile(built) as archive:
         held = {re.sub(r"^[^/]*\.data/", ".data/", name) for name in archive.namelist()}

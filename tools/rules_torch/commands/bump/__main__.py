@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +27,7 @@ from rules_torch.commands.bump import (
 from rules_torch.commands.bump.branch import Repository
 from rules_torch.commands.bump.propose import Proposer
 from rules_torch.errors import Error
-from rules_torch.launcher import ROOT
+from rules_torch.launcher import ROOT, invoke
 from rules_torch.pins import lock, variants
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import suggest
@@ -127,7 +126,7 @@ def _reads(options: argparse.Namespace) -> bool:
 
 
 def _plan(options: argparse.Namespace) -> trial.Plan:
-    flags = [*(f"--config={config}" for config in options.config), *options.flag]
+    flags = [*(f"--config={config}" for config in options.config), *invoke.user_flags(options.flag)]
     return trial.Plan(options.canary, options.product, flags, options.exact)
 
 
@@ -233,5 +232,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Clean up first.
     errors.run(main)

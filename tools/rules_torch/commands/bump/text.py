@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from rules_torch import redact
 from rules_torch.commands.bump.changes import Change, Pin
 from rules_torch.commands.bump.facts import Linkage, Wheel
 from rules_torch.commands.bump.trial import Rebuild, Trial
@@ -84,7 +85,7 @@ def render(
     trial: Trial,
     rules: Sequence[str],
 ) -> str:
-    flags = code(" ".join(trial.plan.flags)) if trial.plan.flags else "no flags"
+    flags = code(" ".join(redact.words(trial.plan.flags))) if trial.plan.flags else "no flags"
     verdict = "builds and passes its audit" if trial.passed else "**fails**"
     parts = [f"# {title}", f"With {flags}, {code(trial.plan.canary)} {verdict}.", "## Pins"]
     rows = [

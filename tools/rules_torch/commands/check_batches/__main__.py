@@ -65,7 +65,7 @@ def main() -> int:
         "--only", default="", metavar="TEXT", help="batches with it in a file's path"
     )
     options, flags = parser.parse_known_args()
-    flags = [*invoke.run_flags(), *flags, *FLAGS]
+    flags = [*invoke.run_flags(), *invoke.user_flags(flags), *FLAGS]
 
     def is_drawn(batch: graph.Batch) -> bool:
         digest = hashlib.sha256(f"{options.seed} {min(batch.members)}".encode()).digest()

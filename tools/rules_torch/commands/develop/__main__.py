@@ -18,12 +18,12 @@ from rules_torch.commands.develop import (
     environment,
     fingerprint,
 )
+from rules_torch.launcher import invoke
 from rules_torch.pins.fetch import store
 
 
 def _path(text: str) -> Path:
-    here = os.environ.get("BUILD_WORKING_DIRECTORY", os.getcwd())
-    return Path(os.path.abspath(Path(here, Path(text).expanduser())))
+    return Path(os.path.abspath(invoke.working_directory() / Path(text).expanduser()))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     args, flags = _parser().parse_known_args()
+    flags = invoke.user_flags(flags)
     if stray := [flag for flag in flags if not flag.startswith("-")]:
         raise errors.Error(f"{stray[0]} is not a flag. Give one target, and flags as --name=value.")
     workspace = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])

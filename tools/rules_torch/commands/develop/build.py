@@ -3,13 +3,12 @@
 import hashlib
 import json
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.launcher import invoke
+from rules_torch.launcher import invoke, scratch
 from rules_torch.pins.fetch import store
 
 
@@ -34,18 +33,19 @@ def command(workspace: Path, *arguments: str) -> list[str]:
 
 def build(workspace: Path, target: str, flags: Sequence[str]) -> Built:
     """Build all that a wheel holds, without packing it."""
-    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as events:
+    with scratch.folder() as folder:
+        events = folder / "events.json"
         options = [
             "--output_groups=contents,description",
             "--experimental_convenience_symlinks=ignore",
             "--show_result=0",
             # A cached step's outputs stay in the cache, but clangd and gdb read these.
             r"--remote_download_regex=.*\.(c|cc|cpp|cuh|h|hpp|inc|plan)",
-            f"--build_event_json_file={events.name}",
+            f"--build_event_json_file={events}",
         ]
         if subprocess.call(command(workspace, "build", target, *options, *flags), cwd=workspace):
             raise Error("the build failed. The installed package is as it was.")
-        records = [json.loads(line) for line in events]
+        records = [json.loads(line) for line in events.read_bytes().splitlines()]
     (execroot,) = (r["workspaceInfo"]["localExecRoot"] for r in records if "workspaceInfo" in r)
     descriptions = {
         Path(execroot, *file["pathPrefix"], file["name"])

@@ -12,7 +12,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from rules_torch.actions.package.description import Description
 from rules_torch.actions.package.entries import Entry
 from rules_torch.commands.develop.environment import Environment
 from rules_torch.commands.develop.fingerprint import STATE
+from rules_torch.launcher import scratch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _install_metadata(
     description: Description, environment: Environment, with_requirements: bool
 ) -> None:
     name = metadata.folder(description.metadata).removesuffix(".dist-info")
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch.folder() as folder:
         path = Path(folder, f"{name}-{description.wheel_tag}.whl")
         with path.open("wb") as file:
             wheel.write(description, [], file)
@@ -127,9 +127,9 @@ def update(
         return 0
 
     # All is written beside its place first, so a failure here leaves the old install whole.
-    with tempfile.TemporaryDirectory(dir=site, prefix=".develop-") as scratch:
+    with scratch.folder(site) as staged:
         for index, path in enumerate(changed):
-            wanted[path].write(Path(scratch, str(index)))
+            wanted[path].write(staged / str(index))
         if not installed:
             _install_metadata(description, environment, with_requirements)
             origin = {"url": sources[0].as_uri(), "dir_info": {"editable": True}}
@@ -138,7 +138,7 @@ def update(
         _record(info, removed, [*wanted, *own])
         for index, path in enumerate(changed):
             (site / path).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, str(index)).replace(site / path)
+            (staged / str(index)).replace(site / path)
     for path in removed:
         (site / path).unlink(missing_ok=True)
         with contextlib.suppress(OSError):

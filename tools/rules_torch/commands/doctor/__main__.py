@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rules_torch import errors
+from rules_torch import errors, redact
 from rules_torch.commands.doctor import gpus, machine
 from rules_torch.commands.doctor.findings import Finding
 from rules_torch.launcher import invoke
@@ -70,8 +70,8 @@ def main() -> int:
         prog="doctor", usage="%(prog)s [BAZEL_FLAG ...]", description=__doc__, allow_abbrev=False
     )
     healthy = True
-    for finding in examine(parser.parse_known_args()[1]):
-        print(finding, flush=True)
+    for finding in examine(invoke.user_flags(parser.parse_known_args()[1])):
+        print(redact.text(str(finding)), flush=True)
         healthy &= not finding.fix
     return int(not healthy)
 

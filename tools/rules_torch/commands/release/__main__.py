@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import argparse
 import math
-import shlex
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rules_torch import errors
+from rules_torch import errors, redact
 from rules_torch.audit import report
 from rules_torch.commands.release import folder, plan
 from rules_torch.formats import container
-from rules_torch.launcher import invoke, workspace
+from rules_torch.launcher import invoke, scratch, workspace
 from rules_torch.pins import variants
 
 
@@ -49,10 +47,10 @@ def release(builds: Sequence[Sequence[str]], output: Path, torches: Mapping[str,
     if len(builds) > 1:
         plan.check_names({tuple(arguments): invoke.file_names(arguments) for arguments in builds})
     output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=f".{output.name}-") as scratch:
-        staged, packages = Path(scratch, "release"), set()
+    with scratch.folder(output.parent) as beside:
+        staged, packages = beside / "release", set()
         for number, arguments in enumerate(builds, 1):
-            print(f"[{number}/{len(builds)}] {shlex.join(arguments)}", flush=True)
+            print(f"[{number}/{len(builds)}] {redact.command(arguments)}", flush=True)
             copies = [folder.add(staged, file) for file in invoke.build(arguments)]
             if not any(copy.suffix in container.FORMATS for copy in copies):
                 raise errors.Error(f"{arguments[0]} is not a wheel, archive or conda_package")
@@ -71,7 +69,7 @@ def main() -> None:
         raise errors.Error(f"{output} already exists. Name a new folder, or remove that one")
     choices = variants.load(invoke.workspace() / workspace.LOCKS)
     wanted = plan.read(invoke.working_directory() / options.manifest, choices)
-    flags = [*invoke.run_flags(), *flags]
+    flags = [*invoke.run_flags(), *invoke.user_flags(flags)]
     plan.check_further_flags(wanted, flags, choices)
     version = options.package_version or wanted.version
     groups = "+sbom,+provenance" + (",+debug_symbols" if options.debug_symbols else "")
@@ -82,7 +80,7 @@ def main() -> None:
     if options.dry_run:
         own = (invoke.workspace() / "tools" / "bazel").is_file()
         bazel = "tools/bazel" if own else "rules-torch bazel"
-        print("\n".join(f"{bazel} build {shlex.join(build)}" for build in builds))
+        print("\n".join(f"{bazel} build {redact.command(build)}" for build in builds))
         return
     torches = {name: torch.bundle.version for name, torch in choices.torches.items()}
     try:

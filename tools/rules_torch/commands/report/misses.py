@@ -8,6 +8,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from rules_torch import redact
 from rules_torch.commands.report.execution_log import Spawn
 
 _NEW = "not in the first log: new, or up to date when that was written"
@@ -59,8 +60,9 @@ def _causes(old: Spawn, new: Spawn, rebuilt: set[str]) -> list[str]:
 
 
 def _argument_changes(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
+    shown_old, shown_new = redact.words(old), redact.words(new)
     for tag, i, j, k, m in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        removed, added = (shlex.join(words)[:200] for words in (old[i:j], new[k:m]))
+        removed, added = (shlex.join(words)[:200] for words in (shown_old[i:j], shown_new[k:m]))
         if tag == "replace":
             yield f"argument {removed} became {added}"
         elif tag != "equal":

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import argparse
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rules_torch import errors
+from rules_torch import errors, redact
 from rules_torch.commands.report import execution_log
 from rules_torch.commands.repro import compare, diffoscope
-from rules_torch.launcher import invoke
+from rules_torch.launcher import invoke, scratch
 from rules_torch.pins.fetch.download import file_hash
 
 _NO_CACHE = ["--disk_cache=", "--remote_cache=", "--remote_executor="]
@@ -96,9 +95,9 @@ def main() -> int:
     options, arguments = parser.parse_known_args()
     if all(argument.startswith("-") for argument in arguments):
         parser.error("name a target, such as //examples/canary:wheel")
-    arguments = [*invoke.run_flags(), *arguments]
-    with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
-        folders = [Path(scratch, setting.folder).resolve() for setting in _SETTINGS]
+    arguments = [*invoke.run_flags(), *invoke.user_flags(arguments)]
+    with scratch.folder() as top:
+        folders = [top / setting.folder for setting in _SETTINGS]
         # Both copies are taken now, so that an edit during the first build is in neither.
         workspaces = [
             invoke.workspace() if options.in_place else invoke.copy_workspace(folder / "workspace")
@@ -109,7 +108,9 @@ def main() -> int:
             for setting, folder, workspace in zip(_SETTINGS, folders, workspaces, strict=True)
         ]
         if not builds[0].outputs:
-            raise errors.Error(f"{' '.join(arguments)} builds no file, so nothing was compared")
+            raise errors.Error(
+                f"{redact.command(arguments)} builds no file, so nothing was compared"
+            )
         return _report(*builds)
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
 from rules_torch.errors import Error
+from rules_torch.launcher import scratch
 from rules_torch.pins import fetch, lock
 
 _BINUTILS = ("ar", "nm", "objcopy", "objdump", "readelf", "strings")
@@ -17,7 +17,7 @@ _LONGEST_REPORT = 6000
 def report(first: Path, second: Path) -> str:
     prefix = fetch.tree(lock.named("diffoscope"))
     gcc = lock.named("gcc-11")
-    with tempfile.TemporaryDirectory() as tools:
+    with scratch.folder() as tools:
         for name in _BINUTILS:
             Path(tools, name).symlink_to(fetch.tree(gcc) / "bin" / f"{gcc.facts['triple']}-{name}")
         result = subprocess.run(
@@ -31,7 +31,7 @@ def report(first: Path, second: Path) -> str:
             env={
                 "LIBARCHIVE": str(prefix / "lib" / "libarchive.so"),
                 "MAGIC": str(prefix / "share" / "misc" / "magic.mgc"),
-                "PATH": tools + os.pathsep + os.environ.get("PATH", os.defpath),
+                "PATH": os.pathsep.join([str(tools), os.environ.get("PATH", os.defpath)]),
                 "PYTHONPATH": str(prefix / "site-packages"),
                 "PYTHONUTF8": "1",
             },

@@ -7,9 +7,7 @@ import dataclasses
 import os
 import shlex
 import shutil
-import signal
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +18,7 @@ from rules_torch import errors
 from rules_torch.commands.report import execution_log
 from rules_torch.commands.wheel import options as command_line
 from rules_torch.launcher import invoke, workspace
+from rules_torch.launcher.scratch import folder as scratch_folder
 from rules_torch.pins import fetch
 from rules_torch.pins.archs import torch_list
 from rules_torch.pins.fetch import assemble, store
@@ -171,12 +170,11 @@ def run(options: argparse.Namespace, scratch: Path) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     options = command_line.parse(sys.argv[1:] if arguments is None else arguments)
     try:
-        with tempfile.TemporaryDirectory(prefix="rules-torch-") as scratch:
-            run(options, Path(scratch).resolve())
+        with scratch_folder() as scratch:
+            run(options, scratch)
     except OSError as error:
         raise errors.Error(f"{error}. Check that path, and the free space.") from None
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Clean up first.
     errors.run(main)

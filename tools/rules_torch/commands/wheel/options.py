@@ -52,7 +52,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--for", dest="interpreter", help=argparse.SUPPRESS)
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:split])
-    options.bazel_flags = arguments[split + 1 :]
+    options.bazel_flags = invoke.user_flags(arguments[split + 1 :])
     return options
 
 
