@@ -9,6 +9,7 @@ PINNED = {
     "cc/batch/plan.py",
     "cc/batch/pragmas.py",
     "cc/batch/trace.py",
+    "cc/batch/twins.py",
     "cc/split_headers.py",
     "nvcc/assemble.py",
     "nvcc/device.py",

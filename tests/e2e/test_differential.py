@@ -1,5 +1,6 @@
 """Our rules take what `cc_binary` and nvcc take, and give the same program."""
 
+import os
 import re
 import subprocess
 import zipfile
@@ -77,6 +78,25 @@ cpp_binary(
     workspace.write("ours", build, files)
     assert 'names "misspelt.cpp"' in workspace.bazel("build", "//ours:x").stderr
     assert workspace.output("ours/x") == "a bcd 23"
+
+
+def test_the_age_of_a_header_changes_no_program(workspace):
+    once = '#pragma once\n#include "part.h"'
+    main = '#include <cstdio>\n#include "a/all.h"\n#include "b/all.h"\nint main() { puts(PART); }'
+    files = {"a/all.h": once, "b/all.h": once, "main.cpp": main, "main.cu": main, "other.cpp": ""}
+    files |= {f"{each}/part.h": f'#undef PART\n#define PART "{each}"' for each in "ab"}
+    rules = {
+        "native": 'cc_binary(srcs = ["main.cpp"]',
+        "plain": 'cpp_binary(srcs = ["main.cpp"]',
+        "batched": 'cpp_binary(batch_size = 4, srcs = ["main.cpp", "other.cpp"]',
+        "whole": 'cpp_binary(copts = ["-Werror"], srcs = ["main.cpp"]',
+        "cuda": 'cuda_binary(srcs = ["main.cu"]',
+    }
+    build = [f'{start} + glob(["*/*.h"]), name = "{name}")' for name, start in rules.items()]
+    workspace.write("ages", "\n".join(build), files)
+    os.utime(workspace.bazel.workspace / "ages/b/all.h", (1, 1))
+    workspace.bazel("build", "//ages:all", *CUDA)
+    assert {workspace.output(f"ages/{name}") for name in rules} == {"a\n"}
 
 
 def test_a_file_under_edit_keeps_its_headers_pragmas(workspace):

@@ -10,6 +10,17 @@ def _pair(a, b, expected, ending="cpp", **headers):
     return {f"a.{ending}": a, f"b.{ending}": b, **files}, expected
 
 
+def _twins(first, second, value):
+    """The folders x and y differ only in the value that a third level of includes gives."""
+    headers = {}
+    for folder, number in [("x", 1), ("y", value)]:
+        headers[f"{folder}/all"] = '#pragma once\n#include "middle.h"'
+        headers[f"{folder}/middle"] = '#pragma once\n#include "value.h"'
+        headers[f"{folder}/value"] = f"static int value() {{ return {number}; }}"
+    a, b = (f"#include {each}\nint @() {{ return value(); }}" for each in (first, second))
+    return _pair(a.replace("@", "a"), b.replace("@", "b"), [1, value], **headers)
+
+
 CLASHES = {
     "tentative_definition": _pair(
         "static int n; int a(void) { return ++n; }",
@@ -107,10 +118,13 @@ CLASHES = {
         fast="#define FAST 1",
         uses=f"static int is_fast() {{\n{IS_FAST}}}",
     ),
+    "equal_headers_with_other_neighbours": _twins('"x/all.h"', '"y/all.h"', 2),
+    "equal_headers_on_the_search_path": _twins('"x/all.h"', "<all.h>", 2),
     "counter": _pair("int a() { return __COUNTER__; }", "int b() { return __COUNTER__; }", [0, 0]),
 }
 
 HARMLESS = {
+    "two_copies_of_a_library": _twins('"x/all.h"', '"y/all.h"', 1),
     "default_for_a_headers_macro": _pair(
         '#include "c.h"\n#ifndef ON\n#define ON 0\n#endif\nint a() { return ON; }',
         '#include "c.h"\nint b() { return ON; }',

@@ -23,6 +23,7 @@ class Folder:
         driver = fetch.tree(lock.named("gcc-11")) / "bin/x86_64-conda-linux-gnu-gcc"
         sysroot = next(fetch.tree(lock.named("sysroot-2.28")).glob("**/usr/include")).parents[1]
         self.gcc = [driver, f"-B{str(driver).removesuffix('gcc')}", f"--sysroot={sysroot}", "-w"]
+        self.gcc.append("-Iy")
 
     def run(self, *command, check=True):
         result = subprocess.run(
@@ -82,7 +83,9 @@ def test_other_files_stay_together(tmp_path, case):
     assert not folder.is_split()
 
 
-@pytest.mark.parametrize("case", ["overload", "pack", "macro_for_a_header"])
+@pytest.mark.parametrize(
+    "case", ["overload", "pack", "macro_for_a_header", "equal_headers_with_other_neighbours"]
+)
 def test_a_batch_that_cannot_split_names_both_files_and_the_fix(tmp_path, case):
     result = Folder(tmp_path, CLASHES[case][0]).preprocess(may_split=False)
     assert result.returncode == 1

@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rules_torch.actions import identical_headers
 from rules_torch.errors import Error, run
 
 _HEADER_SUFFIXES = {".h"}
@@ -116,7 +115,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with contextlib.chdir(source):
             GENERATORS[args.generator](Path(scratch))
-        identical_headers.tell_apart(Path(scratch))
         distribute(Path(scratch), out, args.declared)
 
 

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rules_torch.actions import identical_headers
 from rules_torch.errors import Error
+from rules_torch.pins.fetch import file_ages
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,12 @@ def _drop_dangling_links(tree: Path) -> None:
 
 
 def _gcc(tree: Path) -> None:
-    """Drop conda's specs, which add an absolute RPATH, and gather the C++ runtime."""
+    """Drop conda's specs, which add an absolute RPATH, and gather the C++ runtime.
+
+    The compilers are made to ignore files' ages.
+    """
+    for compiler in sorted(tree.glob("libexec/gcc/*/*/cc1*")):
+        file_ages.ignore(compiler)
     library = _only(tree, "lib/gcc/*/*/crtbegin.o").parent
     (library / "specs").unlink(missing_ok=True)
     target = tree / library.parent.name
@@ -108,8 +113,8 @@ def _python(tree: Path) -> None:
 
 STEPS: dict[str, Step] = {
     "cuda": Step(_drop_dangling_links, 1),
-    "gcc": Step(_gcc, 1),
-    "headers": Step(identical_headers.tell_apart, 1),
+    "gcc": Step(_gcc, 2),
+    "headers": Step(lambda tree: None, 2),  # Released locks of PyTorch name it.
     "python": Step(_python, 1),
     "sysroot": Step(_sysroot, 1),
 }

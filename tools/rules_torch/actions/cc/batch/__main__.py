@@ -45,7 +45,9 @@ def main() -> None:
     def tracer(text: str) -> Trace | None:
         Path(source).write_bytes(os.fsencode(text))
         result = subprocess.run([*gcc, *FLAGS, source], capture_output=True)
-        return None if result.returncode else Trace(os.fsdecode(result.stdout))
+        if result.returncode:
+            return None
+        return Trace(os.fsdecode(result.stdout), os.fsdecode(result.stderr))
 
     batch = plan(args.member, tracer, wary=bool(args.inputs))
     if batch.clashes and not args.inputs:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rules_torch.actions.cc.batch import macros, names, pragmas
+from rules_torch.actions.cc.batch import macros, names, pragmas, twins
 from rules_torch.actions.cc.batch.trace import COUNTER, START, Trace
 
 # Preprocesses a text with a trace's flags. None means that GCC refused it.
@@ -79,6 +79,15 @@ def _clashes_in_text(trace: Trace, paths: Sequence[str]) -> list[Clash]:
     return clashes
 
 
+def _clashes_of_twins(trace: Trace, paths: Sequence[str]) -> list[Clash]:
+    """Only the first counts: its file may have hidden the later ones."""
+    for skip, skipped, read in twins.hidden(trace):
+        other = trace.headers[read].first_member
+        reason = f"`#pragma once` takes {skipped} for {read}, which includes other files"
+        return [Clash(paths[skip.member], paths[other - (other == skip.member)], reason)]
+    return []
+
+
 def _clashes_of_macros(
     trace: Trace, paths: Sequence[str], alone: Tracer, wary: bool
 ) -> list[Clash]:
@@ -124,8 +133,10 @@ def plan(paths: Sequence[str], tracer: Tracer, wary: bool) -> Batch:
         elif _contain_macros(batch, trace):
             continue
         else:
-            clashes = _clashes_in_text(trace, members) or _clashes_of_macros(
-                trace, members, alone, wary
+            clashes = (
+                _clashes_of_twins(trace, members)
+                or _clashes_in_text(trace, members)
+                or _clashes_of_macros(trace, members, alone, wary)
             )
         if not clashes:
             break

@@ -1,4 +1,4 @@
-"""Reads what GCC prints with `-E -dD -dI`: each file's includes, macros and code."""
+"""Reads what GCC prints with `-E -dD -dI -v`: each file's includes, macros and code."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 # `__COUNTER__` is always this in a trace, so that a file's text is the same wherever it stands.
 COUNTER = "909090909"
-FLAGS = ["-dD", "-dI", "-w", f"-D__COUNTER__={COUNTER}"]
+FLAGS = ["-dD", "-dI", "-v", "-w", f"-D__COUNTER__={COUNTER}"]
 
 # The batch's own first line. All before it comes from the command line.
 START = "#pragma rules_torch_start\n"
@@ -17,6 +17,7 @@ START = "#pragma rules_torch_start\n"
 _RAW_STRING = re.compile(r'R"(?<![^\WuUL8]R")([^\s()\\"]{0,16})\(.*?\)\1"', re.DOTALL)
 _DIRECTIVE = re.compile(r"\n#(\w*) ?(.*)")
 _ENTER_OR_LEAVE = re.compile(r'\d+ "(.*)" ([12])( 3)?')
+_SEARCH_LIST = re.compile(r"search starts here:\n((?: .*\n)*)")
 
 
 class MacroEvent(NamedTuple):
@@ -25,6 +26,14 @@ class MacroEvent(NamedTuple):
     member: int
     header: str
     definition: str
+
+
+class Skip(NamedTuple):
+    """An include that GCC passed over. Its `spelling` has the quotes or brackets."""
+
+    member: int
+    includer: str
+    spelling: str
 
 
 @dataclass
@@ -47,13 +56,19 @@ class Header:
     first_member: int
     is_system: bool
     includes: set[str] = field(default_factory=set)
+    spellings: set[str] = field(default_factory=set)
     codes: list[str] = field(default_factory=list)
 
 
 class Trace:
     """One run of the preprocessor over a file that only includes the members."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, messages: str) -> None:
+        self.quote_folders, self.bracket_folders = (
+            tuple(line[1:] for line in lines.splitlines())
+            for lines in _SEARCH_LIST.findall(messages)
+        )
+        self.skips: list[Skip] = []
         self.members: list[Member] = []
         self.headers: dict[str, Header] = {}
         self.events: dict[str, list[MacroEvent]] = defaultdict(list)
@@ -140,6 +155,7 @@ class Trace:
         """Account for an include that GCC passed over, since it had read that header already."""
         if not self._pending:
             return
+        self.skips.append(Skip(len(self.members) - 1, self._open[-1][0], self._pending))
         if (beside := self._beside()) in self.headers:
             self._link([beside])
         elif self._by_spelling.get(self._pending, self._open[-1][0]) != self._open[-1][0]:
@@ -154,6 +170,7 @@ class Trace:
             self.members[-1].includes.setdefault(self._pending[1:-1], []).extend(headers)
         else:
             self.headers[self._open[-1][0]].includes.update(headers)
+            self.headers[self._open[-1][0]].spellings.add(self._pending)
         self._pending = ""
 
 
