@@ -8,55 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from rules_torch.commands.bump import kernel_reuse
 from rules_torch.commands.report import execution_log
 from rules_torch.pins import variants
+from rules_torch.pins.resolve import state
 from support import projects
 from support.bazel import Bazel, copy_checkout
 
-KERNELS = """
-#include <cassert>
-#include <cstdio>
-#include <mma.h>
-#include "shape.h"
-__constant__ float table[2] = {1e-40f, 3.0f / 7};
-template <class T> __device__ T curve(T x) { return sqrt(x) / sin(x) + x * x + 1; }
-template <class F> __global__ void __launch_bounds__(64) apply(F f, float* __restrict__ x) {
-  __shared__ float row[64];
-  row[threadIdx.x] = x[threadIdx.x] / (1e-40f * 2 + table[blockIdx.x]);
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < 4; ++i) x[i] = f(row[i]) + curve(row[i]) + curve(double(x[i])) / 3;
-  assert(x[0] > 0);
-  if (x[1] < 0) printf("%f", powf(x[1], x[2]));
-}
-__global__ void fill(Shape shape, int* out) { *out = shape.width * SCALE; }
-void launch(float* x) { apply<<<1, 64>>>([] __device__(float v) { return expf(v); }, x); }
-
-struct Tag {};
-__device__ int never_called(int x) { return x + 1; }
-__device__ int never_read = 5;
-__managed__ int shared_with_host;
-__device__ __noinline__ int apart(const Shape& shape, Tag) { return shape.height; }
-__global__ void many(const __grid_constant__ Shape shape, volatile int* v, unsigned long long* u,
-                     half* h, float* f, __int128* wide, cudaTextureObject_t texture) {
-  const int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
-  v[0] = primes[v[1]] + apart(shape, Tag()) + abs(v[3]) + __popc(v[4]);
-  v[5] = max(__clz(v[6]), __shfl_xor_sync(~0u, shape.width, 1)) + __brev(shared_with_host++);
-  u[0] = atomicCAS_system(u + 1, 1, 2) + atomicAdd_block(u + 2, 3) + __ldg(u + 3) + clock64();
-  wide[0] = wide[1] * wide[2] / wide[3];
-  asm volatile("add.f32 %0, %0, %1;" : "+f"(f[0]) : "f"(tex1D<float>(texture, 0)) : "memory");
-  printf("llvm.nvvm.\\xff");
-  using namespace nvcuda::wmma;
-  fragment<matrix_a, 16, 16, 16, half, row_major> a;
-  fragment<matrix_b, 16, 16, 16, half, col_major> b;
-  fragment<accumulator, 16, 16, 16, float> c;
-  load_matrix_sync(a, h, 16);
-  load_matrix_sync(b, h + 256, 16);
-  fill_fragment(c, atomicAdd(f, h[0]));
-  mma_sync(c, a, b, c);
-  store_matrix_sync(f, c, 16, mem_row_major);
-}
-"""
 # The front end writes this out, and counts its temporaries.
 UNCALLED = """
 struct Unused {};
@@ -64,18 +22,13 @@ __device__ int pick(Unused, int x) { return x; }
 __device__ int uncalled(int x) { return pick(Unused(), x) * 2; }
 """
 SHAPE = "struct Shape { int height, width; };\nconstexpr int SCALE = 3;\n"
-SPLIT = {
-    "plain": [],
-    "fast": ["--use_fast_math", "-lineinfo", "--expt-relaxed-constexpr", "-std=c++20"],
-    "mixed": ["-ftz=true", "-fmad=false", "-prec-div=false", "-w", "--diag-suppress=177,550"],
-    "strict": ["--diag-warn=177", "--diag-error=550", "-std=c++14", "-prec-sqrt=false"],
-}
+KERNELS = kernel_reuse.KERNELS.read_text().replace(SHAPE, '#include "shape.h"\n')
+SPLIT = kernel_reuse.FLAGS
 WHOLE = {"debug": ["-G"]}
 BUILD = """
 load("//bazel:defs.bzl", "cuda_library")
-config_setting(name = "whole", define_values = {"cicc": "whole"})
 [cuda_library(name = name, srcs = ["k.cu", "shape.h"], copts = copts + ["--extended-lambda"],
-              reuse_kernels = select({":whole": False, "//conditions:default": True}))
+              reuse_kernels = True)
  for name, copts in %r.items()]
 """
 STEPS = ["CudaDevice", "CudaPrune", "CudaOptimize", "CudaAssemble"]
@@ -106,22 +59,55 @@ def built(bazel, *arguments):
     "cuda",
     [pytest.param(c, marks=[pytest.mark.full] * (c != "cu121")) for c in KNOWN.cudas if c != "cpu"],
 )
-def test_the_halves_of_cicc_give_what_the_whole_gives(bazel, cuda):
-    offered = KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"]
-    archs = {"8.0", "9.0a", [a for a in offered if a[-1].isdigit()][-1]}
-    archs.update([a for a in offered if a.endswith("f")][:1])
-    flags = ["//k:all", f"--config={cuda}", f"--cuda_archs={';'.join(sorted(archs))}"]
-    whole, halves = built(bazel, *flags, "--define=cicc=whole"), built(bazel, *flags)
+def test_the_stages_of_cicc_give_what_the_whole_gives(bazel, cuda):
+    archs = kernel_reuse.architectures(KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"])
+    flags = ["//k:all", f"--config={cuda}", f"--cuda_archs={';'.join(archs)}"]
+    whole, stages = built(bazel, *flags, "--kernel_reuse=false"), built(bazel, *flags)
     assert sum(name.endswith(".ptx") for _, name in whole) == len(archs) * len(SPLIT | WHOLE)
-    assert [key for key in whole if whole[key] != halves[key]] == []
-    for (target, name), content in halves.items():
+    assert [key for key in whole if whole[key] != stages[key]] == []
+    assert not [name for _, name in whole if name.endswith((".code", ".reached"))]
+    assert ("plain", "sm_80.reached") in stages
+    for (target, name), content in stages.items():
         if name.endswith(".code") and target in SPLIT:
             assert gzip.decompress(content).startswith(b"BC\xc0\xde")
             assert b"sandbox" not in gzip.decompress(content)
         if name in ("sm_80.reached", "sm_90a.reached") and target in SPLIT:
-            before = halves[target, name.replace("reached", "code")]
+            before = stages[target, name.replace("reached", "code")]
             assert b"never_called" in gzip.decompress(before)
             assert b"never_called" not in gzip.decompress(content)
+
+
+def test_a_toolkit_that_has_not_passed_runs_cicc_whole(bazel):
+    def steps():
+        graph = bazel("aquery", "//k:plain", "--config=cu130", "--config=sm90").stdout
+        return [step for step in STEPS if f"Mnemonic: {step}\n" in graph]
+
+    assert steps() == STEPS
+    path = bazel.workspace / "third_party/locks/cu130-toolkit.json"
+    untested = json.loads(original := path.read_bytes())
+    del untested["facts"]["kernel_reuse"]
+    path.write_text(json.dumps(untested))
+    try:
+        assert steps() == ["CudaDevice", "CudaAssemble"]
+    finally:
+        path.write_bytes(original)
+
+
+def test_bumps_own_test_tells_equal_code_from_other_code(monkeypatch):
+    monkeypatch.setattr(kernel_reuse, "architectures", lambda offered: ["8.0"])
+    monkeypatch.setattr(kernel_reuse, "FLAGS", {"fast": SPLIT["fast"], **WHOLE})
+    ours = state.load(state.OUR_MANIFEST)
+    (failure,) = kernel_reuse.failures(ours, "cu130")
+    assert failure.startswith("for 8.0 -G: nvcc gives cicc a flag that")
+
+    def with_other_rounding(path):
+        Path(path).write_text(Path(path).read_text().replace("-fma=1", "-fma=0"))
+        return json.loads(Path(path).read_text())
+
+    monkeypatch.setattr(kernel_reuse, "planned", with_other_rounding)
+    monkeypatch.setattr(kernel_reuse, "FLAGS", {"plain": []})
+    (failure,) = kernel_reuse.failures(ours, "cu130")
+    assert failure == "for 8.0: cicc gives other PTX in stages than whole"
 
 
 @pytest.mark.parametrize(

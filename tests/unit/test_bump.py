@@ -6,7 +6,9 @@ import signal
 
 import pytest
 
+from rules_torch.commands.bump import kernel_reuse
 from rules_torch.errors import Error
+from rules_torch.pins import lock
 from rules_torch.pins.fetch.download import file_hash
 from rules_torch.pins.resolve import state
 
@@ -178,7 +180,8 @@ def test_a_set_keeps_its_other_pins(world):
     assert world.locked("pypi-set") == {"app": "2", "needed": "2", "idle": "1"}
 
 
-def test_add_cuda_takes_nvidias_pins_and_its_neighbours_cudnn(world):
+def test_add_cuda_takes_nvidias_pins_and_its_neighbours_cudnn(world, monkeypatch):
+    monkeypatch.setattr(kernel_reuse, "failures", lambda *_: [])
     rc = world.workspace / "bazel" / "rules_torch.bazelrc"
     rc.parent.mkdir()
     rc.write_text("common:cu121 --@rules_torch//bazel/flags:cuda=cu121\n")
@@ -190,6 +193,38 @@ def test_add_cuda_takes_nvidias_pins_and_its_neighbours_cudnn(world):
     world.bump("--check")
     with pytest.raises(Error, match=r"no version 12.10 .* 12.1, 12.4"):
         world.bump("--add-cuda", "12.10")
+
+
+@pytest.mark.parametrize("failures", [[], ["for 8.0: other PTX"]])
+def test_add_cuda_records_whether_kernels_may_be_reused(world, monkeypatch, failures):
+    monkeypatch.setattr(kernel_reuse, "failures", lambda *_: failures)
+    world.bump("--add-cuda", "12.4")
+    assert reuses_kernels(world.workspace, "cu124") == (not failures)
+    assert not reuses_kernels(world.workspace, "cu121")
+    world.bump("--check")
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_kernel_reuse_holds_for_the_tested_toolkit_only(world, tmp_path, monkeypatch, elsewhere):
+    folder = tmp_path / "theirs" if elsewhere else world.workspace
+    monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(folder))
+    monkeypatch.setattr(kernel_reuse, "failures", lambda *_: [])
+    world.bump("--test-kernel-reuse", "12.1")
+    assert reuses_kernels(folder, "cu121")
+    world.publish_conda({"nvcc 12.1.200": []})
+    world.bump("cu121-toolkit==12.1.200")
+    assert not reuses_kernels(folder, "cu121")
+    world.bump("--test-kernel-reuse", "cu121")
+    assert reuses_kernels(folder, "cu121")
+    monkeypatch.setattr(kernel_reuse, "failures", lambda *_: ["for 8.0: other PTX"])
+    world.bump("--test-kernel-reuse", "cu121")
+    assert not reuses_kernels(folder, "cu121")
+    world.bump("--check")
+
+
+def reuses_kernels(workspace, config):
+    toolkit = lock.read(workspace / "third_party" / "locks" / f"{config}-toolkit.json")
+    return toolkit.facts.get("kernel_reuse", False)
 
 
 def test_another_workspace_keeps_only_what_differs(world, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from rules_torch.actions.nvcc import device, halves, ptx, unit
+from rules_torch.actions.nvcc import cicc_stages, device, ptx, unit
 from rules_torch.actions.nvcc.plan import Plan
 
 DRY_RUN = """\
@@ -131,7 +131,7 @@ CICC = [
 
 
 def test_the_optimizers_command_holds_nothing_that_only_the_front_end_reads():
-    front_end, optimizer = map(" ".join, halves.split(CICC, "13.0"))
+    front_end, optimizer = map(" ".join, cicc_stages.split(CICC, "13.0"))
     assert front_end == (
         "cicc -lgenfe --emit-llvm-bc --discard_value_names=1 --c++20 --nv_arch compute_90 --m64 "
         "--stub_file_name -w @input@ -o @ptx@"
@@ -139,11 +139,9 @@ def test_the_optimizers_command_holds_nothing_that_only_the_front_end_reads():
     assert optimizer == "cicc -libnvvm -arch=compute_90 -prec-div=0 @input@ -o @ptx@"
 
 
-@pytest.mark.parametrize(
-    ("more", "cuda"), [(["-g"], "13.0"), (["--device-c"], "12.1"), ([], "13.10")]
-)
-def test_cicc_stays_whole_with_an_untested_flag_or_version(more, cuda):
-    assert halves.split([*CICC, *more], cuda) == ([*CICC, *more], [])
+@pytest.mark.parametrize(("more", "cuda"), [(["-g"], "13.0"), (["--device-c"], "12.1")])
+def test_cicc_stays_whole_with_an_untested_flag(more, cuda):
+    assert cicc_stages.split([*CICC, *more], cuda) == ([*CICC, *more], [])
 
 
 def test_a_tool_that_a_signal_ends_is_named(monkeypatch, capsys):

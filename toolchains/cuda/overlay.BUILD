@@ -21,6 +21,7 @@ cuda_toolkit(
     name = "toolkit",
     archs = PIN.facts["archs"],
     headers = HEADERS,
+    kernel_reuse = PIN.facts.get("kernel_reuse", False),
     link_files = glob([
         "bin/crt/*",
         # Versions differ in where nvlink looks for the optimizer.

@@ -7,6 +7,7 @@ CudaToolkitInfo = provider(
         "cicc_files": "cicc and what it reads.",
         "driver_files": "What nvcc needs to plan.",
         "headers": "A depset of its headers.",
+        "kernel_reuse": "Whether its cicc has passed the test of kernel reuse.",
         "link_files": "What a device link needs besides.",
         "programs": "Its programs, by name.",
         "root": "Its folder.",
@@ -23,6 +24,7 @@ def _cuda_toolkit_impl(ctx):
         # nvcc looks for the folder of its headers.
         driver_files = [programs["nvcc"], programs["nvcc.profile"], ctx.files.stub_headers[0]],
         headers = depset(ctx.files.headers),
+        kernel_reuse = ctx.attr.kernel_reuse,
         link_files = [programs["nvlink"], programs["fatbinary"]] + ctx.files.link_files,
         programs = programs,
         root = ctx.label.workspace_root,
@@ -34,7 +36,7 @@ def _cuda_toolkit_impl(ctx):
 
 cuda_toolkit = rule(
     implementation = _cuda_toolkit_impl,
-    attrs = {"archs": attr.string_list(), "version": attr.string()} | {
+    attrs = {"archs": attr.string_list(), "kernel_reuse": attr.bool(), "version": attr.string()} | {
         name: attr.label_list(allow_files = True)
         for name in ["headers", "link_files", "nvvm", "programs", "stub_headers"]
     },

@@ -30,8 +30,9 @@ CUDA_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | PHASE_ATTRS | {
     "host_defines": attr.string_list(doc = "The same as `defines`."),
     "host_local_defines": attr.string_list(doc = "The same as `local_defines`."),
     "ptxasopts": attr.string_list(doc = "ptxas flags."),
-    "reuse_kernels": attr.bool(doc = "Whether a file's kernels are optimized again only if code that they reach has changed. That takes more disk. Extensions have it."),
+    "reuse_kernels": attr.bool(doc = "Whether a file's kernels are optimized again only if code that they reach has changed. That takes more disk. Extensions have it. It has no effect under `--kernel_reuse=false`, or with a CUDA toolkit that has not passed `bump --test-kernel-reuse`."),
     "srcs": attr.label_list(doc = "`.cu` files for nvcc, and C and C++ files for GCC. Any other file is a private header.", allow_files = True),
+    "_kernel_reuse": attr.label(default = "//bazel/flags:kernel_reuse"),
     "_runtime": attr.label(default = "//third_party/nvidia:cudart"),
     "_stock_nvcc": attr.label(default = "//bazel/flags:stock_nvcc"),
     "_variant": attr.label(default = "//bazel/flags:variant"),
@@ -81,6 +82,7 @@ def cuda_compiler(ctx):
             nvcc_flags = flags + (["-rdc=true"] if rdc else []),
             preprocess_arguments = ctx.actions.args().add_all(gcc.preprocess_flags).add_all(gcc_flags),
             rdc = rdc,
+            reuse_kernels = ctx.attr.reuse_kernels and ctx.attr._kernel_reuse[BuildSettingInfo].value and toolkit_of(ctx).kernel_reuse,
             search = preprocessor_arguments(ctx, context),
             suffix = ".rdc" if rdc else ".parts",
         )

@@ -39,7 +39,7 @@ def _host_plans(ctx, job):
 
 def _plans(ctx, job):
     folder = _folder(ctx, job)
-    phases = ["device-preprocess"] + (["device-front-end", "optimize"] if ctx.attr.reuse_kernels else ["device"]) + ["assemble"]
+    phases = ["device-preprocess"] + (["device-front-end", "optimize"] if job.reuse_kernels else ["device"]) + ["assemble"]
     return struct(
         device = {
             each: plan(ctx, "%s/%s" % (folder, each), [code_of("sm", each)], job.nvcc_flags, phases)
@@ -91,9 +91,9 @@ def _device(ctx, job, unit, name, architecture, plans):
         )
 
     _preprocess(ctx, job, unit, plans[0], source)
-    code = ctx.actions.declare_file(stem + ".code") if ctx.attr.reuse_kernels else ptx
+    code = ctx.actions.declare_file(stem + ".code") if job.reuse_kernels else ptx
     run(ctx.attr._device, "CudaDevice", "Compiling", plans[1], [name], source, [code, stub], toolkit.cicc_files)
-    if ctx.attr.reuse_kernels:
+    if job.reuse_kernels:
         reached = ctx.actions.declare_file(stem + ".reached")
         run(ctx.attr._prune, "CudaPrune", "Pruning", plans[2], [ctx.file._llvm], code, [reached], [ctx.file._llvm])
         run(ctx.attr._optimize, "CudaOptimize", "Optimizing", plans[2], [], reached, [ptx], toolkit.cicc_files)

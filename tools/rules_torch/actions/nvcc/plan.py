@@ -13,7 +13,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from rules_torch.actions.nvcc.halves import Halves, split
+from rules_torch.actions.nvcc.cicc_stages import Stages, split
 from rules_torch.actions.nvcc.unit import STUB_NAME, tool_environment
 
 Command = list[str]
@@ -108,7 +108,7 @@ class Plan:
         }
         return _KEPT_FILE.sub(lambda match: f"@{codes[match[0]]}@", word)
 
-    def halves(self) -> Halves:
+    def stages(self) -> Stages:
         return split(self.tool("cicc"), self._cuda)
 
     def phase(self, tool: str, command: Command | None = None) -> str:
@@ -124,8 +124,8 @@ PHASES = {
     "host-compile": lambda plan: plan.gcc(".o"),
     "device-preprocess": lambda plan: plan.gcc(".cpp1.ii"),
     "device": lambda plan: plan.phase("cicc"),
-    "device-front-end": lambda plan: plan.phase("cicc", plan.halves().front_end),
-    "optimize": lambda plan: plan.phase("cicc", plan.halves().optimizer),
+    "device-front-end": lambda plan: plan.phase("cicc", plan.stages().front_end),
+    "optimize": lambda plan: plan.phase("cicc", plan.stages().optimizer),
     "assemble": lambda plan: plan.phase("ptxas"),
     "fatbin": lambda plan: plan.phase("fatbinary"),
 }

@@ -15,6 +15,7 @@ from rules_torch.commands.bump import (
     branch,
     changes,
     check,
+    kernel_reuse,
     move,
     news,
     origins,
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     mode("--check", action="store_true", help="fail if locks and manifest disagree (offline)")
     mode("--sync", action="store_true", help="lock what the manifest changed, and nothing else")
     mode("--add-cuda", metavar="X.Y", help="add a CUDA version with its libraries")
+    mode("--test-kernel-reuse", metavar="X.Y", help="test a CUDA toolkit, and record the result")
     mode("--add-torch", metavar="WHAT", help="add a torch: a version, a URL or a .whl file")
     add("--index", default="", metavar="URL", help="with --add-torch: another package index")
     mode("--vendor", metavar="FOLDER", help="copy the pinned files, for RULES_TORCH_MIRROR")
@@ -172,8 +174,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_intermixed_args(arguments)
     options.config = [variants.config_of(config) for config in options.config]
     adds = options.add_cuda is not None or options.add_torch is not None
-    if options.names and (options.check or options.sync or adds):
-        parser.error("--check, --sync, --add-cuda and --add-torch take no NAME")
+    if options.names and (options.check or options.sync or options.test_kernel_reuse or adds):
+        parser.error("--check, --sync, --test-kernel-reuse and the --add options take no NAME")
     if options.branch and (_reads(options) or not (options.names or adds)):
         parser.error("--branch goes with a NAME to move, with --add-cuda or with --add-torch")
     if options.index and options.add_torch is None:
@@ -216,10 +218,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         after = add_cuda.add(before, options.add_cuda, registries)
     elif options.add_torch is not None:
         after = add_torch.add(before, options.add_torch, options.index, _path("."), registries)
+    elif options.test_kernel_reuse is not None:
+        after = kernel_reuse.tested(before, cuda.config_named(options.test_kernel_reuse))
     elif named:
         after = move.move(before, named, registries)
     else:
         parser.error("say what to do: a NAME to move, --list, --check or --sync")
+    for note in kernel_reuse.lost(before, after) if named else ():
+        print(note, file=sys.stderr)
     if checkout:
         return _branch(options, checkout, before, after)
     written = {**state.files_of(after), **repeats.updates(after, workspace)}

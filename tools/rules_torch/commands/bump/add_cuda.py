@@ -6,16 +6,13 @@ import dataclasses
 import re
 import subprocess
 from pathlib import Path
-from typing import Any
 
-import tomlkit
 from packaging.requirements import Requirement
 
-from rules_torch.commands.bump import move, targets
+from rules_torch.commands.bump import kernel_reuse, move, targets
 from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock, variants
 from rules_torch.pins.manifest import cuda
-from rules_torch.pins.manifest.document import Document
 from rules_torch.pins.manifest.model import Manifest, Want
 from rules_torch.pins.manifest.recipe import Recipe
 from rules_torch.pins.resolve import versions
@@ -27,18 +24,15 @@ _RELEASE_LIST = "cuda-toolkit"
 
 
 def add(state: State, text: str, registries: Registries) -> State:
-    config = variants.config_of(text)
-    if not cuda.CONFIG.fullmatch(config):
-        raise Error(f"{text!r} is no CUDA version. Write it like 12.9 or cu129.")
-    number = variants.version_of(config)
-    manifest = state.manifest
+    config = cuda.config_named(text)
+    number, manifest = variants.version_of(config), state.manifest
     if f"{config}-toolkit" in manifest.wants:
         raise Error(f"CUDA {number} is in the manifest already. To move it: bump {config}-toolkit")
     release = manifest.releases.get(number) or cuda.Release(number, 0, (), (), {}, ())
     wants = {
-        name[5:]: Want(f"{config}-{name[5:]}", "", "", cuda.specialize(item, name[5:], release, ""))
+        part: Want(f"{config}-{part}", "", "", cuda.specialize(item, part, release, "", ""))
         for name, item in manifest.recipes.items()
-        if name.startswith("cuda:")
+        if (part := name.removeprefix("cuda:")) != name
     }
     offered = registries.conda.versions(wants["toolkit"])
     toolkits = [version for version in offered if versions.in_series(version, number)]
@@ -66,7 +60,7 @@ def add(state: State, text: str, registries: Registries) -> State:
             best = targets.newest(manifest, [manifest.wants[wants[part].name]], offered)
             known = other.version if other and other.version in offered else best
             manifest = manifest.with_version(wants[part].name, min(known, best, key=versions.key))
-    return move.add(state, manifest, registries)
+    return kernel_reuse.tested(move.add(state, manifest, registries), config)
 
 
 def _nearest(manifest: Manifest, number: str) -> Want | None:
@@ -111,18 +105,13 @@ def _with_release(
     locked = registries.conda.resolve(toolkit, None, {}, manifest.ban)
     archs, max_gcc = limits(fetch.tree(lock.parse(toolkit.name, locked)))
     usual = model.recipe.facts["release_archs"] if model else [a for a in archs if a.endswith(".0")]
-    series = tomlkit.inline_table()
-    for part, version in pins.items():
-        own = wants[part].recipe.series
-        if not own or not versions.in_series(version, own):
-            series[part] = ".".join(version.split(".")[:3])
-    table: dict[str, Any] = {"max_gcc": max_gcc, "archs": " ".join(archs)}
-    table |= {"release_archs": " ".join(a for a in usual if a in archs), "series": series}
-    path = manifest.layers[-1].path.parent / "recipes" / "cuda_releases.toml"
-    document = Document.read(path) if path.exists() else Document(path, b"")
-    return dataclasses.replace(
-        manifest, extra_recipes=[document.with_value(("release", number), table)]
-    )
+    series = {
+        part: ".".join(version.split(".")[:3])
+        for part, version in pins.items()
+        if not (own := wants[part].recipe.series) or not versions.in_series(version, own)
+    }
+    released = tuple(arch for arch in usual if arch in archs)
+    return manifest.with_release(cuda.Release(number, max_gcc, tuple(archs), released, series, ()))
 
 
 def limits(toolkit: Path) -> tuple[list[str], int]:

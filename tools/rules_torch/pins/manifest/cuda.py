@@ -6,7 +6,12 @@ import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import tomlkit
+
+from rules_torch.errors import Error
+from rules_torch.pins import variants
 from rules_torch.pins.manifest.document import Node
 from rules_torch.pins.manifest.recipe import Recipe
 
@@ -21,10 +26,33 @@ class Release:
     release_archs: tuple[str, ...]
     series: Mapping[str, str]  # The libraries that NVIDIA numbers apart from the release.
     packages: tuple[str, ...]  # More conda packages for the toolkit.
+    kernel_reuse: tuple[str, ...] = ()  # The toolkit's versions that have passed that test.
+
+    def table(self) -> dict[str, Any]:
+        """What `parse` reads."""
+        series = tomlkit.inline_table()
+        series.update(self.series)
+        found = {
+            "max_gcc": self.max_gcc,
+            "archs": " ".join(self.archs),
+            "release_archs": " ".join(self.release_archs),
+            "series": series,
+            "packages": list(self.packages),
+            "kernel_reuse": list(self.kernel_reuse),
+        }
+        return {key: value for key, value in found.items() if value or key == "release_archs"}
+
+
+def config_named(text: str) -> str:
+    """`cu129` for a CUDA version as a person types it."""
+    config = variants.config_of(text)
+    if not CONFIG.fullmatch(config):
+        raise Error(f"{text!r} is no CUDA version. Write it like 12.9 or cu129.")
+    return config
 
 
 def parse(version: str, node: Node) -> Release:
-    entries = node.children(("max_gcc", "archs", "release_archs", "series", "packages"))
+    entries = node.children([each.name for each in dataclasses.fields(Release)][1:])
     for key in ("max_gcc", "archs", "release_archs"):
         if key not in entries:
             raise node.error(f"CUDA {version} needs `{key}`.")
@@ -38,20 +66,23 @@ def parse(version: str, node: Node) -> Release:
         release_archs=tuple(entries["release_archs"].text().split()),
         series={name: entry.text() for name, entry in series.items()},
         packages=entries["packages"].texts() if "packages" in entries else (),
+        kernel_reuse=entries["kernel_reuse"].texts() if "kernel_reuse" in entries else (),
     )
 
 
-def specialize(recipe: Recipe, part: str, release: Release, gcc: str) -> Recipe:
+def specialize(recipe: Recipe, part: str, release: Release, gcc: str, version: str) -> Recipe:
     """The recipe of one part (`toolkit`, `nccl`, ...) of one release."""
     major = release.version.split(".")[0]
     recipe = dataclasses.replace(recipe, series=release.series.get(part, recipe.series))
     if part == "toolkit":
-        facts = {
+        facts: dict[str, Any] = {
             "cuda": release.version,
             "gcc": gcc,
             "archs": list(release.archs),
             "release_archs": list(release.release_archs),
         }
+        if version in release.kernel_reuse:
+            facts["kernel_reuse"] = True
         packages = recipe.packages + release.packages
         recipe = dataclasses.replace(recipe, facts={**recipe.facts, **facts}, packages=packages)
     # From CUDA 13 on, the wheels of the toolkit's own libraries have no suffix.

@@ -152,10 +152,10 @@ class Manifest:
             raise parts["gcc"].error(f"{gcc!r} is no GCC under [versions]. {suggest(gcc, choices)}")
         for part, node in parts.items():
             if part != "gcc":
-                item = cuda.specialize(
-                    self.recipes[f"cuda:{part}"], part, self.releases[number], gcc
-                )
                 name, version = f"{config}-{part}", _version(node)
+                item = cuda.specialize(
+                    self.recipes[f"cuda:{part}"], part, self.releases[number], gcc, version
+                )
                 self._add(Want(name, name, version, item.filled(_placeholders(version))), node)
 
     def _requirements(self, name: str, stack: tuple[str, ...]) -> tuple[str, ...]:
@@ -208,6 +208,22 @@ class Manifest:
     def with_value(self, keys: tuple[str, ...], value: object) -> Manifest:
         layers = [*self.layers[:-1], self.layers[-1].with_value(keys, value)]
         return dataclasses.replace(self, layers=layers)
+
+    def with_release(self, release: cuda.Release) -> Manifest:
+        """A copy whose last layer has this table among its recipes."""
+        path = self.layers[-1].path.parent / "recipes" / "cuda_releases.toml"
+        document = next((each for each in self.extra_recipes if each.path == path), None)
+        document = document or (Document.read(path) if path.exists() else Document(path, b""))
+        keys, table = ("release", release.version), release.table()
+        old = document.root.value.get("release", {}).get(release.version)
+        if old is None:
+            document = document.with_value(keys, table)
+        else:  # Key by key, which keeps the table's comments.
+            for key in dict.fromkeys([*old, *table]):
+                if old.get(key) != table.get(key):
+                    document = document.with_value((*keys, key), table.get(key, []))
+        others = [each for each in self.extra_recipes if each.path != path]
+        return dataclasses.replace(self, extra_recipes=[*others, document])
 
     def with_version(self, entry: str, version: str) -> Manifest:
         if not VERSION.fullmatch(version):

@@ -1,14 +1,13 @@
 """Splits a command of cicc into one for its front end and one for its optimizer.
 
-NVIDIA does not document these two modes. So a command is split only if tests have shown that each
-of its flags gives the PTX of the whole.
+NVIDIA does not document these two stages. So a command is split only if a test has shown that each
+of its flags gives the PTX of the whole. The rules ask for the stages only with a toolkit that has
+passed that test, which is `commands/bump/kernel_reuse.py`.
 """
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-
-_NEWEST_TESTED = (13, 2)
 
 _FRONT_END = re.compile(
     r"--c\+\+(14|17|20)|--gnu_version=\d+|--display_error_number|--allow_managed|--extended-lambda"
@@ -17,15 +16,15 @@ _FRONT_END = re.compile(
 )
 _FRONT_END_WITH_VALUE = re.compile(r"--\w+_(file|path)_name|--diag_(suppress|warn|error)|-o")
 
-# Each half's spelling of a flag.
+# Each stage's spelling of a flag.
 _TRANSLATED: dict[str, tuple[list[str], list[str]]] = {
     "-m64": (["--m64"], []),
     "-w": (["-w"], ["-w"]),
     "-fast-math": ([], ["-fast-math"]),
     "-generate-line-info": (["--generate-line-info"], ["-generate-line-info"]),
 } | {
-    f"-{whole}={value}": ([], [f"-{half}={value}"])
-    for whole, half in {
+    f"-{whole}={value}": ([], [f"-{staged}={value}"])
+    for whole, staged in {
         "ftz": "ftz",
         "prec_div": "prec-div",
         "prec_sqrt": "prec-sqrt",
@@ -35,21 +34,18 @@ _TRANSLATED: dict[str, tuple[list[str], list[str]]] = {
 }
 
 
-class Halves(NamedTuple):
+class Stages(NamedTuple):
     """With no `optimizer`, `front_end` is the whole command."""
 
     front_end: list[str]
     optimizer: list[str]
 
 
-def split(cicc: Sequence[str], cuda: str) -> Halves:
+def split(cicc: Sequence[str], cuda: str) -> Stages:
     """Split a command with a plan's placeholders. `cuda` is a version such as `12.1`."""
-    whole = Halves(list(cicc), [])
-    if (version := tuple(map(int, cuda.split(".")))) > _NEWEST_TESTED:
-        return whole
     program, words = cicc[0], iter(cicc[1:])
     front_end, optimizer = [program, "-lgenfe", "--emit-llvm-bc"], [program, "-libnvvm"]
-    if version >= (12, 4):
+    if tuple(map(int, cuda.split("."))) >= (12, 4):
         # The names of local values hold a count of all that came before them in the file.
         front_end.append("--discard_value_names=1")
     for word in words:
@@ -65,5 +61,5 @@ def split(cicc: Sequence[str], cuda: str) -> Halves:
         elif _FRONT_END.fullmatch(word):
             front_end.append(word)
         else:
-            return whole
-    return Halves(front_end, [*optimizer, "@input@", "-o", "@ptx@"])
+            return Stages(list(cicc), [])
+    return Stages(front_end, [*optimizer, "@input@", "-o", "@ptx@"])
