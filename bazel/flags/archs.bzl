@@ -100,7 +100,7 @@ def parse_archs(text, config, toolkits):
 
     Args:
         text: The list, in the syntax of `TORCH_CUDA_ARCH_LIST` or of CMake.
-        config: The CUDA config, such as `cu121`.
+        config: The CUDA config, such as `cu121`, or None to take any architecture.
         toolkits: The facts of every CUDA config.
 
     Returns:
@@ -120,7 +120,7 @@ def parse_archs(text, config, toolkits):
             architecture, kinds = _entry(word)
             if not architecture:
                 return _failure("%s is not a GPU architecture. Write a list such as \"8.0;9.0+PTX\", or one of: %s." % (typed, ", ".join(_NAMES)))
-            if architecture not in toolkits[config]["archs"]:
+            if config and architecture not in toolkits[config]["archs"]:
                 return _failure(_unsupported(typed, architecture, config, toolkits))
             codes += [code_of(kind, architecture) for kind in kinds]
     for code in codes:

@@ -1,27 +1,46 @@
-"""The docs agree with the code."""
+"""The manual agrees with itself and with the code."""
 
 import re
 
 import pytest
 
 from rules_torch import cli as command
-from support import ROOT
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+from support import ROOT, manual
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text()))
-    assert listed == {page.name for page in PAGES[1:]}
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text()))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_commands_and_configs_exist(page):
+def test_links_lead_to_a_file_and_a_heading():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+    assert sum(len(manual.links(page)) for page in pages) > 100
+    assert [(page.name, link) for page in pages for link in manual.broken_links(page)] == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    (tmp_path / "b.md").write_text("# `a_b`: It's C++\n## Twice\n## Twice\n```sh\n# Code\n```\n")
+    good = ["b.md", "b.md#a_b-its-c", "b.md#twice-1", "#own", "https://example.com/#x"]
+    bad = ["c.md", "b.md#code", "b.md#own", "#twice"]
+    (tmp_path / "a.md").write_text("# Own\n" + " ".join(f"[a\nb]({link})" for link in good + bad))
+    assert manual.broken_links(tmp_path / "a.md") == bad
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_commands_and_configs_exist(page):
     text = page.read_text()
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
     commands = re.findall(r"(?m)(?:tools/command |(?:^|`)rules-torch |//tools:)([a-z_]+)", text)
     assert set(commands) <= command.commands().keys()
     rc = (ROOT / ".bazelrc").read_text() + (ROOT / "bazel/rules_torch.bazelrc").read_text()
     configs = re.findall(r"--config=([a-z][a-z0-9-]*)\b", text)
     assert {config for config in configs if f":{config} " not in rc} <= {"cu129", "installed"}
+
+
+def test_troubleshooting_quotes_messages_that_we_give():
+    """Ours are in bold. The others are those of Bazel, the loader and CUDA."""
+    quoted = re.findall(r"\*\*`(.+?)`\*\*", (ROOT / "docs/troubleshooting.md").read_text())
+    files = [*ROOT.glob("bazel/**/*.bzl"), *ROOT.glob("tools/rules_torch/**/*.py")]
+    source = "".join(path.read_text() for path in files)
+    assert len(quoted) > 10
+    assert [message for message in quoted if message not in source] == []

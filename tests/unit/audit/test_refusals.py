@@ -124,9 +124,9 @@ def test_the_command_prints_a_table_or_json(tmp_path, monkeypatch, capsys):
     name = wheel(tmp_path, {}).name
     assert run(monkeypatch, tmp_path, name) == 0
     assert capsys.readouterr().out.startswith(f"{name}: sound\n")
-    assert run(monkeypatch, tmp_path, ".", "--json", "--archs", "8.0, 9.0a+PTX") == 1
+    assert run(monkeypatch, tmp_path, ".", "--json", "--archs", "Kepler+Tesla 80, 9.0a+PTX") == 1
     (result,) = json.loads(capsys.readouterr().out)
-    assert "declares sm_80, sm_90a, compute_90a" in result["findings"][0]["message"]
+    assert "declares sm_37, sm_80, sm_90a, compute_90a" in result["findings"][0]["message"]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a.tar.gz", "reads .whl"), ("a.whl", "No such file")])

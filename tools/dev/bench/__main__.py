@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from dev.bench import extensions, measure, record, results, sample, scaling, scenarios, workload
 from dev.bench.extension_builders import SetupPy, WheelCommand
@@ -37,10 +38,11 @@ def _parser() -> argparse.ArgumentParser:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--quick", action="store_true", help="smaller samples")
     kind.add_argument("--scaling", action="store_true", help="measure Bazel's analysis instead")
-    parser.add_argument("--only", nargs="+", choices=results.ROWS, help="run just these scenarios")
+    some: dict[str, Any] = {"nargs": "+", "metavar": "NAME", "help": "just these of: %(choices)s"}
+    parser.add_argument("--only", choices=results.ROWS, **some)
     parser.add_argument("--seed", default="0", help="draws another sample")
     for option, choices in {"--parts": sample.PARTS, "--projects": extensions.PROJECTS}.items():
-        parser.add_argument(option, nargs="+", choices=choices, default=list(choices))
+        parser.add_argument(option, choices=choices, default=list(choices), **some)
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write the rows here")
     parser.add_argument("--resume", action="store_true", help="run only what --json's file lacks")
     parser.add_argument("--chart", type=_output, metavar="FILE.svg", help="draw the times")

@@ -1,8 +1,8 @@
-"""Write docs/reference from the docstrings of the public rules, and from the locks."""
+"""Write docs/reference from the docstrings of the rules, the commands' parsers and the locks."""
 
 import argparse
 
-from dev.reference import pages, support
+from dev.reference import commands, pages, support
 from rules_torch import errors
 from rules_torch.launcher import ROOT, invoke
 
@@ -11,7 +11,8 @@ FOLDER = ROOT / "docs" / "reference"
 
 def render() -> dict[str, str]:
     """Return the pages by file name."""
-    return pages.render(invoke.build(["//docs:all"], cwd=ROOT)) | {"support.md": support.render()}
+    rules = pages.render(invoke.build(["//docs:all"], cwd=ROOT))
+    return rules | {"commands.md": commands.render(), "support.md": support.render()}
 
 
 def main() -> None:

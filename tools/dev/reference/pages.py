@@ -85,5 +85,5 @@ def render(extracts: Iterable[Path]) -> dict[str, str]:
             pages[f"{name}.md"] = f"{NOTICE}{page}\n"
             index.append([f"[`{name}`]({name}.md)", text.partition("\n\n")[0]])
     listing = table(["Name", "What it is"], sorted(index, key=lambda row: row[0].lower()))
-    first = "[What builds with what](support.md) lists the versions."
+    first = "See also [the commands](commands.md), and [what builds with what](support.md)."
     return pages | {"README.md": f"{NOTICE}# Reference\n\n{first}\n\n{listing}"}

@@ -9,27 +9,20 @@ import argparse
 import functools
 import json
 import os
-import re
 from pathlib import Path
 
 from rules_torch import errors
 from rules_torch.audit import policy, report, symbols
 from rules_torch.audit.claims import Claims
 from rules_torch.formats import container, elf
-from rules_torch.pins import fetch, lock
+from rules_torch.pins import archs, fetch, lock
 
 
 def _gpu_codes(text: str) -> tuple[str, ...]:
-    codes = []
-    for word in filter(None, re.split(r"[\s,;]+", text)):
-        if re.fullmatch(r"(sm|compute)_\d{2,3}[af]?", word):
-            codes.append(word)
-        elif match := re.fullmatch(r"(\d+)\.(\d[af]?)(\+PTX)?", word, re.IGNORECASE):
-            arch = match[1] + match[2].lower()
-            codes += [f"sm_{arch}", f"compute_{arch}"] if match[3] else [f"sm_{arch}"]
-        else:
-            raise argparse.ArgumentTypeError(f"write {word!r} as 8.0, 9.0a, 9.0+PTX or sm_80 is")
-    return tuple(codes)
+    try:
+        return tuple(map(str, archs.parse(text, toolkit=None)))
+    except errors.Error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _platform(tag: str) -> tuple[str, ...]:

@@ -45,12 +45,12 @@ def _our_toolkits() -> dict[str, Mapping[str, Any]]:
     return {path.stem.removesuffix("-toolkit"): lock.read(path).facts for path in paths}
 
 
-def parse(text: str, toolkit: lock.Bundle) -> tuple[Arch, ...]:
-    """Read a list as people type it, and check it against a toolkit. The result is sorted."""
-    config = toolkit.name.removesuffix("-toolkit")
+def parse(text: str, toolkit: lock.Bundle | None) -> tuple[Arch, ...]:
+    """Read a list as people type it, and check it against a toolkit, if any. It comes sorted."""
+    own = {toolkit.name.removesuffix("-toolkit"): toolkit.facts} if toolkit else {}
     # A string of Bazel's holds UTF-8, one byte to a character.
     typed = os.fsencode(text).decode("latin-1")
-    parsed = _RULES.parse_archs(typed, config, _our_toolkits() | {config: toolkit.facts})
+    parsed = _RULES.parse_archs(typed, next(iter(own), None), _our_toolkits() | own)
     if parsed.error:
         raise Error(os.fsdecode(parsed.error.encode("latin-1")))
     return tuple(sorted(map(Arch.named, parsed.codes)))

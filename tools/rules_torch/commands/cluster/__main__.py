@@ -138,7 +138,7 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(run.__name__.lstrip("_"), help=text, description=text)
         added.set_defaults(run=run)
         if run is not _connect:
-            text = "the folder for data and logs (default: %(default)s)"
+            text = "for data and logs (default: in the store; for root, in /var/lib)"
             added.add_argument("--state", type=_path, default=default_root(), help=text)
         return added
 
