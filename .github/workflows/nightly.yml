@@ -44,6 +44,7 @@ jobs:
           - tests/e2e/test_cuda_rules.py tests/e2e/test_develop.py tests/e2e/test_differential.py
           - tests/e2e/test_extensions.py
           - tests/e2e/test_hermeticity.py tests/e2e/test_pytorch_overlay.py tests/e2e/test_sharing.py
+          - tests/e2e/test_manual.py
           - tests/e2e/test_matrix.py
           - tests/e2e/test_projects.py
           - tests/e2e/test_stranger.py

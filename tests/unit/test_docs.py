@@ -37,6 +37,40 @@ def test_commands_and_configs_exist(page):
     assert {config for config in configs if f":{config} " not in rc} <= {"cu129", "installed"}
 
 
+def test_commands_are_read_from_shell_blocks_with_their_excuses(tmp_path):
+    (tmp_path / "a.md").write_text(
+        "```sh\n# Plain\na  # quick\n# its output\n\nb \\\n  c  # for sm90; takes hours\n"
+        "cat > f <<END\nx\nEND\n```\n```toml\nd\n```\n```sh\n# Needs a GPU\ne\nf\n```\n"
+    )
+    assert manual.commands(tmp_path / "a.md") == [
+        ("a", ""),
+        ("b \\\n  c", "takes hours"),
+        ("cat > f <<END\nx\nEND", ""),
+        ("e", "needs a gpu"),
+        ("f", "needs a gpu"),
+    ]
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_no_command_is_hidden_from_the_test_that_runs_them(page):
+    others = "".join(text for language, text in manual.blocks(page) if language != "sh")
+    assert (
+        re.findall(r"(?m)^(?:\$ |rules-torch |tools/|bazel |pip |uv |python )(?!=).*", others) == []
+    )
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_commands_that_no_test_runs_have_options_that_exist(page):
+    reference = (ROOT / "docs/reference/commands.md").read_text()
+    rc = (ROOT / "bazel/rules_torch.bazelrc").read_text()
+    ours = {"--config", *(f"--{name}" for name in re.findall(r"--flag_alias=(\w+)", rc))}
+    for text, _ in (each for each in manual.commands(page) if each.excuse):
+        for name, rest in re.findall(r"(?s)(?:rules-torch|tools/command) (?!bazel)(\w+)(.*)", text):
+            section = reference.partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+            used = set(re.findall(r" (--[\w-]+)", rest.partition(" -- ")[0]))
+            assert used - ours - set(re.findall(r"--[\w-]+", section)) == set(), text
+
+
 def test_troubleshooting_quotes_messages_that_we_give():
     """Ours are in bold. The others are those of Bazel, the loader and CUDA."""
     quoted = re.findall(r"\*\*`(.+?)`\*\*", (ROOT / "docs/troubleshooting.md").read_text())
