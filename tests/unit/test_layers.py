@@ -65,7 +65,6 @@ def test_starlark_loads_only_from_layers_below():
 
 def test_private_rules_cannot_be_loaded_from_elsewhere():
     files = ROOT.glob("bazel/private/**/*.bzl")
-    # The generated setup.bzl of a WORKSPACE loads that one.
-    assert [p.name for p in files if "\nvisibility([" not in p.read_text()] == [
-        "pinned_repository.bzl"
-    ]
+    # Generated files load these: a WORKSPACE's setup.bzl, and the BUILD file of `wheel`.
+    public = {f"{p.parent.name}/{p.name}" for p in files if "\nvisibility([" not in p.read_text()}
+    assert public == {"calls/defs.bzl", "repos/pinned_repository.bzl"}

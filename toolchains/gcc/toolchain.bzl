@@ -17,6 +17,7 @@ GccInfo = provider(
         "cxx_flags": "More flags for C++.",
         "debug_flags": "Flags that turn a release compile into a debug one.",
         "driver": "The gcc program.",
+        "driver_flags": "The flags by which the driver finds its programs.",
         "env": "The environment of every action.",
         "format": "A row of FORMATS.",
         "installation": "A GccInstallationInfo.",
@@ -84,6 +85,7 @@ def _gcc_toolchain_impl(ctx):
         cxx_flags = ["-std=gnu++" + variant.cxx_standard, "-D_GLIBCXX_USE_CXX11_ABI=%d" % int(variant.cxx11_abi)],
         debug_flags = _DEBUG_FLAGS,
         driver = driver,
+        driver_flags = common,
         # GCC believes PWD, so the sandbox's path stays out of debug information.
         env = {"PATH": driver.dirname, "PWD": "/proc/self/cwd"},
         format = format,

@@ -6,7 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//bazel/base:paths.bzl", "stable_package")
 load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/private/cc:batches.bzl", "compilation_units", "warn_of_unknown_names")
-load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "compile_sources", "language_flags")
+load("//bazel/private/cc:compile.bzl", "COMPILE_ATTRS", "compile_sources", "embedded_files", "language_flags")
 load("//bazel/private/cc:context.bzl", "CONTEXT_ATTRS", "compilation_contexts", "preprocessor_arguments")
 load("//bazel/private/cc:expand.bzl", "expand_defines", "expand_flags")
 load("//bazel/private/cc:linking_context.bzl", "TOOLCHAINS")
@@ -14,9 +14,9 @@ load("//bazel/private/cc:sources.bzl", "prebuilt", "private_headers")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "CUDA_TOOLCHAIN", "toolkit_of")
 load(":options.bzl", "nvcc_options")
-load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases")
+load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases", "reuses_kernels")
 load(":stock.bzl", "compile_with_stock_nvcc")
-load(":target_archs.bzl", "target_codes")
+load(":target_archs.bzl", "arch_list_macro", "target_codes")
 
 visibility(["//bazel/...", "//tests/..."])
 
@@ -32,7 +32,6 @@ CUDA_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | PHASE_ATTRS | {
     "ptxasopts": attr.string_list(doc = "ptxas flags."),
     "reuse_kernels": attr.bool(doc = "Whether a file's kernels are optimized again only if code that they reach has changed. That takes more disk. Extensions have it. It has no effect under `--kernel_reuse=false`, or with a CUDA toolkit that has not passed `bump --test-kernel-reuse`."),
     "srcs": attr.label_list(doc = "`.cu` files for nvcc, and C and C++ files for GCC. Any other file is a private header.", allow_files = True),
-    "_kernel_reuse": attr.label(default = "//bazel/flags:kernel_reuse"),
     "_runtime": attr.label(default = "//third_party/nvidia:cudart"),
     "_stock_nvcc": attr.label(default = "//bazel/flags:stock_nvcc"),
     "_variant": attr.label(default = "//bazel/flags:variant"),
@@ -75,14 +74,16 @@ def cuda_compiler(ctx):
 
     def compile(rdc):
         job = struct(
+            arch_list = arch_list_macro(ctx.attr.archs, ctx.attr.extra_archs, toolkit_of(ctx).archs),
             codes = [code.replace("sm_", "lto_") for code in codes] if options.lto and rdc else codes,
+            embedded = embedded_files(ctx),
             gcc_flags = gcc_flags,
             headers = depset(transitive = [context.headers, gcc.preprocess_files]),
             identity = stable_package(ctx),
             nvcc_flags = flags + (["-rdc=true"] if rdc else []),
             preprocess_arguments = ctx.actions.args().add_all(gcc.preprocess_flags).add_all(gcc_flags),
             rdc = rdc,
-            reuse_kernels = ctx.attr.reuse_kernels and ctx.attr._kernel_reuse[BuildSettingInfo].value and toolkit_of(ctx).kernel_reuse,
+            reuse_kernels = reuses_kernels(ctx),
             search = preprocessor_arguments(ctx, context),
             suffix = ".rdc" if rdc else ".parts",
         )

@@ -3,7 +3,6 @@
 load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "code_of")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
-load(":target_archs.bzl", "arch_list_macro")
 
 visibility(["//bazel/...", "//tests/..."])
 
@@ -52,14 +51,14 @@ def run_nvcc(ctx, arguments, inputs, **kwargs):
         **kwargs
     )
 
-def plan(ctx, folder, codes, flags, phases):
+def plan(ctx, folder, codes, job, phases):
     """Declares the action that asks nvcc for some of its phases.
 
     Args:
         ctx: The context of a CUDA rule.
         folder: Where the plans go, in the package.
         codes: The GPU code to plan for.
-        flags: nvcc's other flags.
+        job: Gives `nvcc_flags`, and `arch_list`, the value of `__CUDA_ARCH_LIST__`.
         phases: Names of phases, as `rules_torch.actions.nvcc.plan` has them.
 
     Returns:
@@ -69,10 +68,10 @@ def plan(ctx, folder, codes, flags, phases):
     toolkit = toolkit_of(ctx)
     files = [ctx.actions.declare_file("%s/%s.plan" % (folder, phase)) for phase in phases]
     arguments = ctx.actions.args().add("--toolkit", toolkit.root).add("--cuda", toolkit.version)
-    arguments.add("--arch-list", arch_list_macro(ctx.attr.archs, ctx.attr.extra_archs, toolkit.archs))
+    arguments.add("--arch-list", job.arch_list)
     for phase, file in zip(phases, files):
         arguments.add_all("--write", [phase, file])
-    arguments.add("--").add_all(nvcc_flags(ctx, codes)).add_all(flags)
+    arguments.add("--").add_all(nvcc_flags(ctx, codes)).add_all(job.nvcc_flags)
     run_python(
         ctx,
         ctx.attr._plan,

@@ -9,11 +9,11 @@ With `reuse_kernels`, cicc is three: front end -> prune -> optimizer.
 Only the last action knows the list of architectures.
 """
 
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_torch_pins//:pins.bzl", "pinned")
 load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
-load("//bazel/private/cc:compile.bzl", "embedded_files")
 load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
@@ -27,7 +27,14 @@ def _llvm(reuse_kernels):
 PHASE_ATTRS = {
     "_" + name: attr.label(default = "//tools/rules_torch/actions:" + name, cfg = "exec")
     for name in ("assemble", "device", "driver", "fatbin", "host", "optimize", "plan", "prune")
-} | {"_llvm": attr.label(default = _llvm, allow_single_file = True)}
+} | {
+    "_kernel_reuse": attr.label(default = "//bazel/flags:kernel_reuse"),
+    "_llvm": attr.label(default = _llvm, allow_single_file = True),
+}
+
+def reuses_kernels(ctx):
+    """Returns whether the target, the flag and the toolkit all allow it."""
+    return ctx.attr.reuse_kernels and ctx.attr._kernel_reuse[BuildSettingInfo].value and toolkit_of(ctx).kernel_reuse
 
 def _folder(ctx, job):
     return "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
@@ -35,23 +42,31 @@ def _folder(ctx, job):
 def _host_plans(ctx, job):
     # They are for a fixed architecture, so the chosen ones are not in their keys.
     fixed = [each for each in toolkit_of(ctx).archs if each[-1].isdigit()][-1]
-    return plan(ctx, _folder(ctx, job), [code_of("sm", fixed)], job.nvcc_flags, ["host-preprocess", "host", "host-compile"])
+    return plan(ctx, _folder(ctx, job), [code_of("sm", fixed)], job, ["host-preprocess", "host", "host-compile"])
 
 def _plans(ctx, job):
     folder = _folder(ctx, job)
     phases = ["device-preprocess"] + (["device-front-end", "optimize"] if job.reuse_kernels else ["device"]) + ["assemble"]
     return struct(
         device = {
-            each: plan(ctx, "%s/%s" % (folder, each), [code_of("sm", each)], job.nvcc_flags, phases)
+            each: plan(ctx, "%s/%s" % (folder, each), [code_of("sm", each)], job, phases)
             for each in architectures_of(job.codes)
         },
-        fatbin = plan(ctx, folder, job.codes, job.nvcc_flags, ["fatbin"])[0],
+        fatbin = plan(ctx, folder, job.codes, job, ["fatbin"])[0],
         host = _host_plans(ctx, job),
     )
 
 def _preprocess(ctx, job, unit, plan_file, output):
     arguments = [job.preprocess_arguments, job.search, ctx.actions.args().add(plan_file, format = "@%s")]
     return preprocess(ctx, unit, arguments, depset([plan_file], transitive = [job.headers]), output)
+
+def _preprocessed(ctx, job, unit, plan_file, side):
+    """Returns the preprocessed file for the host or an architecture. A unit may bring its own."""
+    if hasattr(unit, "preprocessed"):
+        return unit.preprocessed[side]
+    output = ctx.actions.declare_file("%s%s/%s.ii" % (unit.stem, job.suffix, side))
+    _preprocess(ctx, job, unit, plan_file, output)
+    return output
 
 def checked_sources(ctx, job, units):
     """Writes and checks batches as for the host's phases.
@@ -74,7 +89,8 @@ def checked_sources(ctx, job, units):
 
 def _device(ctx, job, unit, name, architecture, plans):
     stem = "%s%s/%s" % (unit.stem, job.suffix, code_of("sm", architecture))
-    source, ptx, cubin, stub = [ctx.actions.declare_file(stem + ending) for ending in (".ii", ".ptx", ".cubin", ".stub")]
+    source = _preprocessed(ctx, job, unit, plans[0], code_of("sm", architecture))
+    ptx, cubin, stub = [ctx.actions.declare_file(stem + ending) for ending in (".ptx", ".cubin", ".stub")]
     toolkit = toolkit_of(ctx)
 
     def run(program, mnemonic, verb, plan_file, words, source, outputs, tools):
@@ -90,7 +106,6 @@ def _device(ctx, job, unit, name, architecture, plans):
             resource_set = memory(ctx.attr.memory_mb),
         )
 
-    _preprocess(ctx, job, unit, plans[0], source)
     code = ctx.actions.declare_file(stem + ".code") if job.reuse_kernels else ptx
     run(ctx.attr._device, "CudaDevice", "Compiling", plans[1], [name], source, [code, stub], toolkit.cicc_files)
     if job.reuse_kernels:
@@ -103,11 +118,11 @@ def _device(ctx, job, unit, name, architecture, plans):
 def _host(ctx, job, unit, name, device_stub, plans):
     gcc = gcc_of(ctx)
     toolkit = toolkit_of(ctx)
-    source, code, stub, output = [
+    source = _preprocessed(ctx, job, unit, plans[0], "host")
+    code, stub, output = [
         ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, file))
-        for file in ("host.ii", "host.cpp", "stub.c", "host.o")
+        for file in ("host.cpp", "stub.c", "host.o")
     ]
-    _preprocess(ctx, job, unit, plans[0], source)
     run_python(
         ctx,
         ctx.attr._host,
@@ -127,7 +142,7 @@ def _host(ctx, job, unit, name, device_stub, plans):
     ctx.actions.run(
         executable = gcc.driver,
         arguments = [arguments],
-        inputs = depset([code, stub, plans[2]] + embedded_files(ctx), transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
+        inputs = depset([code, stub, plans[2]] + job.embedded, transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
         outputs = [output],
         env = gcc.env,
         mnemonic = "CudaHost",

@@ -35,10 +35,23 @@ def full_version(tree):
     """Returns a PackageTreeInfo's version with its local part, such as `2.6.0+cu121`."""
     return "{public_version}+{local_version}".format(**tree.metadata).removesuffix("+")
 
-def _toolchain(gcc, variant, format, binaries):
+def tool_bundles(gcc, variant):
+    """Returns the names of the bundles that have a part in making every package of a variant."""
     bundles = [bundle_of(file.owner) for file in gcc.link_files.to_list()]
-    bundles += depset(transitive = [target[LinkedFromInfo].tools for target in binaries]).to_list()
     bundles += [variant.cuda + "-toolkit", "patchelf", "pypi-formats", "pypi-package", "python-tools"]
+    return depset([name for name in bundles if name in PINS]).to_list()
+
+def packing_facts(ctx, variant):
+    """Returns the fields of a package's description that follow from the variant alone."""
+    gcc = gcc_of(ctx)
+    return {
+        "platform": {field: getattr(platform_of(variant), field) for field in _PLATFORM_FIELDS},
+        "tools": {"ar": gcc.ar.path, "objcopy": gcc.objcopy.path, "patchelf": ctx.file._patchelf.path, "strip": gcc.strip.path},
+        "variant": {field: getattr(variant, field) for field in _VARIANT_FIELDS},
+    }
+
+def _toolchain(gcc, variant, format, binaries):
+    bundles = tool_bundles(gcc, variant) + depset(transitive = [target[LinkedFromInfo].tools for target in binaries]).to_list()
     if format != "archive":
         bundles.append("python-" + variant.python)
     pins = {pin["sha256"]: pin for bundle in depset([name for name in bundles if name in PINS]).to_list() for pin in downloads(PINS[bundle])}
@@ -59,7 +72,7 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
     """
     tree = ctx.attr.tree[PackageTreeInfo]
     gcc = gcc_of(ctx)
-    platform = platform_of(tree.variant)
+    facts = packing_facts(ctx, tree.variant)
 
     # An archive's action is the same for every Python.
     has_python = format != "archive"
@@ -83,11 +96,11 @@ def pack(ctx, format, file_name, options = {}, static_inputs = None):
         "linked": [{"label": str(each.target.label), "path": each.path, "section": each.section, "source": each.file.path} for each in linked],
         "max_size_mb": ctx.attr.max_size_mb,
         "metadata": tree.metadata,
-        "platform": {field: getattr(platform, field) for field in _PLATFORM_FIELDS} | ({} if has_python else {"site_packages": ""}),
+        "platform": facts["platform"] | ({} if has_python else {"site_packages": ""}),
         "root": tree.root,
         "toolchain": _toolchain(gcc, tree.variant, format, binaries),
-        "tools": {"ar": gcc.ar.path, "objcopy": gcc.objcopy.path, "patchelf": ctx.file._patchelf.path, "strip": gcc.strip.path},
-        "variant": {field: getattr(tree.variant, field) for field in _VARIANT_FIELDS} | ({} if has_python else {"python": ""}),
+        "tools": facts["tools"],
+        "variant": facts["variant"] | ({} if has_python else {"python": ""}),
         "waive": ctx.attr.waive,
     }))
 
