@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import os
 import subprocess
 import threading
 import zipfile
@@ -102,6 +103,15 @@ WHEELS = {
 }
 
 
+def forget_indexes(monkeypatch):
+    """Leave out this machine's settings of pip and uv."""
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    for name, value in {"PIP_CONFIG_FILE": os.devnull, "PIP_RETRIES": "0"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+
+
 class _Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -119,6 +129,7 @@ class World:
         )
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self.server.server_port}"
+        forget_indexes(monkeypatch)
         for name, value in {
             "RULES_TORCH_CONDA_CHANNEL": (self.served / "conda").as_uri(),
             "RULES_TORCH_DEBIAN_SNAPSHOTS": f"{self.url}/snapshots",
@@ -131,9 +142,6 @@ class World:
         }.items():
             monkeypatch.setenv(name, str(value))
         monkeypatch.setattr("rules_torch.pins.resolve.state.OUR_MANIFEST", self.manifest)
-        monkeypatch.setattr(
-            "rules_torch.pins.resolve.registries.index_url", lambda: f"{self.url}/simple"
-        )
         (self.manifest.parent / "recipes").mkdir(parents=True)
         (self.manifest.parent / "recipes" / "all.toml").write_text(RECIPES)
         self.manifest.write_text(MANIFEST)

@@ -30,6 +30,8 @@ def _fetch(ctx, lock, command, options = []):
     # Not quiet, so that its progress and warnings are shown.
     result = ctx.execute(
         [_host_python(ctx), fetcher.get_child("__main__.py"), "--result=" + _RESULT, command, lock_file] + options,
+        # uv's settings are looked for from there upwards.
+        environment = {"BUILD_WORKING_DIRECTORY": ctx.os.environ.get("BUILD_WORKING_DIRECTORY") or str(ctx.workspace_root)},
         quiet = False,
         timeout = _FETCH_TIMEOUT_SECONDS,
     )

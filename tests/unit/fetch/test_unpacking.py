@@ -9,7 +9,7 @@ import rattler  # noqa: F401 - once loaded, it is used in place of the locked co
 
 from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock
-from rules_torch.pins.fetch import archive, files, prepare, pypi
+from rules_torch.pins.fetch import archive, files, pip_program, prepare
 from support import archives
 from support.archives import Link
 
@@ -49,7 +49,7 @@ def test_pip_fetches_the_locked_wheel_of_any_platform(write_lock, tmp_path, monk
     if not has_pip:
         real = importlib.util.find_spec
         monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "pip" else real(n))
-        assert ".whl" in pypi.pip()[1]
+        assert ".whl" in pip_program.command()[1]
     package = {"name": "demo", "version": "1.0", "file": name} | archives.pin(wheel)
     tree = fetch.tree(lock.read(write_lock("pypi", packages=[package])))
     assert archives.listing(tree) == info | {

@@ -12,14 +12,14 @@ import os
 import shutil
 import subprocess
 import sys
-import urllib.parse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from rules_torch.errors import Error
 from rules_torch.launcher import environment
 from rules_torch.pins import fetch
-from rules_torch.pins.fetch import download, files, pypi, store
+from rules_torch.pins.fetch import download, files, index_settings, pip_program, pypi, store
 from rules_torch.pins.lock import Bundle, Package
 
 
@@ -29,8 +29,8 @@ def interpreter(python: Bundle) -> Path:
 
 def pip(python: Path, *arguments: str | Path) -> None:
     options = ["--python", python, "--quiet", "--disable-pip-version-check", "--no-input"]
-    variables = environment.variables() | pypi.PINS_WIN
-    command = [*pypi.pip(), *map(str, [*options, *arguments])]
+    variables = environment.variables() | index_settings.pip_variables()
+    command = [*pip_program.command(), *map(str, [*options, *arguments])]
     result = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     if result.returncode:
         raise Error(f"pip cannot install that. Change the requirements.\n{result.stderr.strip()}")
@@ -60,23 +60,17 @@ def resolve(python: Bundle, requirements: Sequence[str]) -> list[Package]:
     """The wheels that meet the requirements, which may name files of the store."""
 
     def fill(staged: Path) -> None:
+        from rules_torch.pins.resolve.requirements import choose  # Late, as it loads pip.
+
         print(f"Choosing the packages for {python.name}", file=sys.stderr)
-        report = staged.with_name("report.json")
-        options = ["--dry-run", "--ignore-installed", "--only-binary=:all:", f"--report={report}"]
-        pip(interpreter(python), "install", *options, "--no-cache-dir", "--", *requirements)
-        chosen = [
-            Package(
-                each["metadata"]["name"],
-                each["metadata"]["version"],
-                urllib.parse.unquote(each["download_info"]["url"].rpartition("/")[2]),
-                each["download_info"]["archive_info"]["hashes"]["sha256"],
-                size=0,
-            )
-            for each in json.loads(report.read_bytes())["install"]
-        ]
+        chosen = choose(partial(pip, interpreter(python)), requirements)
         (staged / "packages.json").write_text(json.dumps(list(map(dataclasses.asdict, chosen))))
 
-    folder = store.home() / "installed" / _key(python.name, sorted(requirements))
+    folder = (
+        store.home()
+        / "installed"
+        / _key(python.name, sorted(requirements), *index_settings.addresses())
+    )
     store.create(folder, fill)
     return [Package(**each) for each in json.loads((folder / "packages.json").read_bytes())]
 

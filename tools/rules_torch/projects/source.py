@@ -5,34 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from functools import partial
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
-
 from rules_torch.errors import Error
-from rules_torch.pins.fetch import archive, download, transfer
-from rules_torch.pins.manifest.recipe import Recipe
-from rules_torch.pins.resolve import versions
-from rules_torch.pins.resolve.registries import Registries
+from rules_torch.pins.fetch import archive
+from rules_torch.pins.resolve import sdist
 
 MOST_GIGABYTES = 4
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*==\s*(\S+)")
-
-
-def _from_index(name: str, typed: str) -> Path:
-    try:
-        version = str(Version(typed))
-    except InvalidVersion:
-        raise Error(f"{typed!r} is no version. Write one exact version, like 1.5.0.") from None
-    files = Registries().pypi.files(name, Recipe(kind="pypi", sdist=True))
-    file = next((file for each, file in files.items() if Version(each) == Version(version)), None)
-    if not files:
-        raise Error(f"the package index has no sdist of {name}. Check the name, or give a folder.")
-    if not file:
-        raise versions.missing(f"the sdist of {name}", version, files)
-    get = partial(transfer.copy, file.url)
-    return download.download(file.name, file.sha256, file.size or 0, get)
 
 
 def locate(text: str, here: Path, scratch: Path) -> Path:
@@ -42,7 +22,7 @@ def locate(text: str, here: Path, scratch: Path) -> Path:
         match = _REQUIREMENT.fullmatch(text.strip())
         if not match:
             raise Error(f"there is no {path}. Give a folder, an sdist, or NAME==VERSION.")
-        path = _from_index(match[1], match[2])
+        path = sdist.download(match[1], f"=={match[2]}")
     if path.suffix == ".whl":
         raise Error(f"{path.name} is built already. Give the project's folder or sdist.")
     if path.is_file():

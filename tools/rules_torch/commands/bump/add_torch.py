@@ -34,9 +34,9 @@ def _version_on_index(text: str, index: str, registries: Registries) -> str:
     if not releases:
         raise versions.missing("torch", text, offered)
     same = [v for v in releases if v.partition("+")[0] == releases[-1].partition("+")[0]]
-    if len(same) > 1:
+    if len(same) > 1 and "+" in same[0]:
         raise Error(f"the index has several builds of torch {text}. Name one: {', '.join(same)}.")
-    return releases[-1]
+    return same[0]
 
 
 def _names(version: str, is_official: bool) -> Iterator[str]:

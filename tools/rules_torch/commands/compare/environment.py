@@ -14,7 +14,7 @@ import pip
 from rules_torch.commands.compare.wheel import Wheel
 from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock
-from rules_torch.pins.fetch import pypi, store
+from rules_torch.pins.fetch import index_settings, store
 
 PROBES = Path(__file__).parent / "probes"
 
@@ -53,7 +53,7 @@ def install(wheel: Wheel, requirements: Sequence[str] = TEST_REQUIREMENTS) -> Pa
 def variables(python: Path | None = None, gpu: bool = False) -> dict[str, str]:
     """Our environment, less what would show another Python's packages, or a GPU unless asked."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    kept |= pypi.PINS_WIN
+    kept |= index_settings.pip_variables()
     if python:
         kept["PATH"] = f"{python.parent}{os.pathsep}{kept.get('PATH', os.defpath)}"
     return kept if gpu else kept | {"CUDA_VISIBLE_DEVICES": ""}

@@ -57,6 +57,14 @@ def obtain(
     raise UnavailableError(f"cannot get {name}:{''.join(failures)}")
 
 
+def unpinned(name: str, get: Getter) -> Path:
+    """Put a file whose hash is not known yet into the store. Its folder is named by its SHA-256."""
+    with store.staging(f"unpinned-{hashlib.sha256(os.fsencode(name)).hexdigest()}") as staged:
+        with progress.filling(staged, f"downloading {name}"):
+            get(staged / name)
+        return download(name, file_hash(staged / name), 0, partial(os.replace, staged / name))
+
+
 def is_stored(name: str, key: str) -> bool:
     return (store.home() / "downloads" / key / name).is_file()
 

@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import errno
-import importlib.util
 import os
 import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rules_torch.pins.fetch import archive, files, transfer
+from rules_torch.pins.fetch import archive, files, index_settings, pip_program, transfer
 from rules_torch.pins.fetch.download import download
 from rules_torch.pins.fetch.transfer import UnavailableError
 from rules_torch.pins.lock import Package
-
-# Settings of pip that would refuse a pinned file, such as the constraints of NVIDIA's containers.
-# Only a variable that is not empty overrides pip's own files.
-PINS_WIN = {
-    "PIP_CONSTRAINT": os.devnull,
-    "PIP_REQUIRE_VIRTUALENV": "0",
-    "PIP_USER": "0",
-}
 
 
 def get(package: Package) -> Path:
@@ -32,7 +22,7 @@ def get(package: Package) -> Path:
 
 
 def _from_url(package: Package, destination: Path) -> None:
-    transfer.copy(package.url, destination, package.size)
+    transfer.copy(index_settings.with_login(package.url), destination, package.size)
 
 
 def unpack(package: Package, file: Path, tree: Path, keep: Callable[[str], bool]) -> None:
@@ -61,12 +51,13 @@ def selection_flags(package: Package) -> list[str]:
 def _pip_download(package: Package, destination: Path) -> None:
     requirements = destination.with_name("requirements.txt")
     requirements.write_text(f"{package.name}=={package.version} --hash=sha256:{package.sha256}\n")
-    command = [*pip(), "download", "--quiet", "--no-deps", "--no-cache-dir", "--no-input"]
+    command = [*pip_program.command(), "download", "--quiet", "--no-deps"]
+    command += ["--no-cache-dir", "--no-input"]
     command += ["--disable-pip-version-check", "--ignore-requires-python", "--require-hashes"]
     command += [f"--requirement={requirements}", f"--dest={destination.parent}"]
     result = subprocess.run(
         command + selection_flags(package),
-        env={**os.environ, **PINS_WIN, "TMPDIR": str(destination.parent)},
+        env={**os.environ, **index_settings.pip_variables(), "TMPDIR": str(destination.parent)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -78,19 +69,3 @@ def _pip_download(package: Package, destination: Path) -> None:
     if result.returncode or not destination.is_file():
         said = "\n    ".join(result.stdout.strip().splitlines()[-8:])
         raise UnavailableError(f"pip did not deliver it:\n    {said}")
-
-
-def pip() -> list[str]:
-    """The command that runs pip."""
-    # By its path: this process may have found pip in a folder that a new one would not search.
-    if (spec := importlib.util.find_spec("pip")) and spec.origin:
-        return [sys.executable, os.path.dirname(spec.origin)]
-    # Distributions move ensurepip's wheel out of the standard library.
-    folders = [Path(os.__file__).parent / "ensurepip" / "_bundled"]
-    folders += [Path("/usr/share/python-wheels"), *Path("/usr/share").glob("python3*-wheels")]
-    for folder in folders:
-        for wheel in sorted(folder.glob("pip-*.whl")):
-            return [sys.executable, str(wheel / "pip")]
-    raise UnavailableError(
-        f"{sys.executable} has neither pip nor ensurepip. Install your system's python3-pip."
-    )

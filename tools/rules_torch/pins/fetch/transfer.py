@@ -19,6 +19,7 @@ import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from rules_torch.errors import Error
 
@@ -26,6 +27,7 @@ _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 5
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 120
+_PORTS = {"http": 80, "https": 443}
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 # A host that is unknown, or refuses the connection, will do so again.
 _DROPPED = (
@@ -66,10 +68,33 @@ def copy(url: str, destination: Path, size: int = 0) -> None:
                 raise KeyboardInterrupt from None
 
 
+def parts_of(url: str) -> urllib.parse.SplitResult:
+    """A URL's parts. A `/` or `#` in a password would make part of it the host, and show it."""
+    try:
+        parts = urllib.parse.urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise UnavailableError(
+            f"the address of {url.rpartition('@')[2].partition('?')[0]} is no valid URL. "
+            "In a password, write / as %2F, # as %23 and ? as %3F."
+        ) from None
+    return parts
+
+
 def without_credentials(url: str) -> str:
-    """The URL as messages show it."""
-    parts = urllib.parse.urlsplit(url)
+    parts = parts_of(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if "@" in url else url
+
+
+def shown(url: str) -> str:
+    """The URL as messages show it. Its query may be a signature that grants access."""
+    return without_credentials(url).partition("?")[0]
+
+
+def may_share_login(old: urllib.parse.SplitResult, new: urllib.parse.SplitResult) -> bool:
+    """Whether two URLs are of one server. HTTP may turn into HTTPS, but not the reverse."""
+    ends = [(url.scheme, url.port or _PORTS.get(url.scheme)) for url in (old, new)]
+    return old.hostname == new.hostname and (ends[0] == ends[1] or ends == list(_PORTS.items()))
 
 
 @functools.cache
@@ -84,17 +109,23 @@ def _tls() -> ssl.SSLContext:
     )
 
 
-def _login(parts: urllib.parse.SplitResult) -> bytes | None:
-    if parts.username:
-        return urllib.parse.unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+def _login(parts: urllib.parse.SplitResult, is_redirect: bool) -> str:
+    """The Authorization header for a URL. netrc's `default` does not follow redirects."""
     path = os.environ.get("NETRC") or os.path.expanduser("~/.netrc")
-    if not parts.hostname or not os.path.isfile(path):
-        return None
-    try:
-        entry = netrc.netrc(path).authenticators(parts.hostname)
-    except (netrc.NetrcParseError, OSError, UnicodeError):  # Its message may hold a password.
-        raise Error(f"cannot read {path}. Each entry is `machine M login L password P`.") from None
-    return f"{entry[0]}:{entry[2] or ''}".encode() if entry else None
+    if parts.username or parts.password:
+        login = urllib.parse.unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+    elif parts.hostname and os.path.isfile(path):
+        try:
+            hosts = netrc.netrc(path).hosts
+        except (netrc.NetrcParseError, OSError, UnicodeError):  # Its message may hold a password.
+            raise Error(
+                f"cannot read {path}. Each entry is `machine M login L password P`."
+            ) from None
+        entry = hosts.get(parts.hostname) or (None if is_redirect else hosts.get("default"))
+        login = f"{entry[0]}:{entry[2] or ''}".encode() if entry else b""
+    else:
+        login = b""
+    return f"Basic {base64.b64encode(login).decode()}" if login else ""
 
 
 def _seconds(retry_after: str) -> float:
@@ -105,25 +136,39 @@ def _seconds(retry_after: str) -> float:
     return 0
 
 
-def _request(url: str) -> urllib.request.Request:
+def _request(url: str, login: str) -> urllib.request.Request:
     request = urllib.request.Request(
         without_credentials(url), headers={"User-Agent": "rules_torch"}
     )
-    if login := _login(urllib.parse.urlsplit(url)):
-        request.add_unredirected_header(
-            "Authorization", "Basic " + base64.b64encode(login).decode()
-        )
+    if login:
+        request.add_unredirected_header("Authorization", login)
     return request
+
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    """Keeps a login for the same server only."""
+
+    http_error_308 = urllib.request.HTTPRedirectHandler.http_error_302  # Python 3.11 has it.
+
+    def redirect_request(self, req: urllib.request.Request, *more: Any) -> urllib.request.Request:
+        url = more[-1]
+        old, new = parts_of(req.full_url), parts_of(url)
+        if may_share_login(old, new):
+            return _request(url, req.get_header("Authorization", "") or _login(new, True))
+        return _request(url, "" if old.hostname == new.hostname else _login(new, True))
 
 
 def _chunks(url: str, size: int) -> Iterator[bytes]:
     """Only reads happen here, so that a full disk is never taken for a failing server."""
-    shown = without_credentials(url)
+    name = shown(url)
+    opener = urllib.request.build_opener(_Redirects, urllib.request.HTTPSHandler(context=_tls()))
     try:
-        response = urllib.request.urlopen(_request(url), timeout=_TIMEOUT_SECONDS, context=_tls())
+        response = opener.open(
+            _request(url, _login(parts_of(url), False)), timeout=_TIMEOUT_SECONDS
+        )
     except urllib.error.HTTPError as error:
         error.close()
-        message = f"{shown}: HTTP {error.code} {error.reason}"
+        message = f"{name}: HTTP {error.code} {error.reason}"
         if error.code not in _PASSING_STATUSES:
             raise UnavailableError(message) from error
         passing = _InterruptedError(message)
@@ -132,7 +177,7 @@ def _chunks(url: str, size: int) -> Iterator[bytes]:
     except (OSError, ValueError, http.client.HTTPException) as error:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
         kind = _InterruptedError if isinstance(cause, _DROPPED) else UnavailableError
-        raise kind(f"{shown}: {cause}") from error
+        raise kind(f"{name}: {cause}") from error
     received = 0
     with response:
         promised = int(response.headers.get("Content-Length") or 0)
@@ -142,9 +187,9 @@ def _chunks(url: str, size: int) -> Iterator[bytes]:
                     raise KeyboardInterrupt
                 received += len(chunk)
                 if size and received > size:
-                    raise UnavailableError(f"{shown}: larger than the {size} bytes in the lock")
+                    raise UnavailableError(f"{name}: larger than the {size} bytes in the lock")
                 yield chunk
         except (OSError, http.client.HTTPException) as error:
-            raise _InterruptedError(f"{shown}: cut after {received} bytes: {error}") from error
+            raise _InterruptedError(f"{name}: cut after {received} bytes: {error}") from error
     if received < promised:
-        raise _InterruptedError(f"{shown}: cut after {received} of {promised} bytes")
+        raise _InterruptedError(f"{name}: cut after {received} of {promised} bytes")

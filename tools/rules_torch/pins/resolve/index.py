@@ -1,105 +1,286 @@
-"""A Python package index, read without downloading its files: hashes, sizes and metadata."""
+"""The user's Python package indexes, read by pip's own client: files, hashes and metadata.
+
+So a login, proxy or certificate that works for pip works here. These modules of pip are not public,
+but pip is pinned.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import email
 import io
-import json
+import logging
+import os
+import sys
 import tarfile
-import urllib.parse
+import tempfile
 import zipfile
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from email.message import Message
-from html.parser import HTMLParser
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
-import requests
-from packaging.utils import canonicalize_name
-from urllib3.util import Retry
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+from pip._internal.commands.download import DownloadCommand
+from pip._internal.exceptions import PipError
+from pip._internal.index.collector import IndexContent, parse_links
+from pip._internal.models.link import Link
+from pip._internal.network.download import Downloader
+from pip._internal.utils.urls import path_to_url
+from pip._vendor import requests, urllib3
 
 from rules_torch.errors import Error
+from rules_torch.pins.fetch import download, index_settings, transfer, uv_settings
 
-_JSON = "application/vnd.pypi.simple.v1+json"
+_ACCEPT = {"Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.1"}
+
+# pip's log lines hold signed addresses, and our messages say what they would.
+logging.getLogger("pip").addHandler(logging.NullHandler())
+
+
+class _UnreachableError(Error):
+    """A server gave no answer at all."""
 
 
 @dataclass(frozen=True)
 class File:
+    """`hashes` are those that the index gives, by algorithm. It may give none."""
+
     name: str
     url: str
-    sha256: str
-    size: int | None
-    yanked: bool
-    requires_python: str
+    hashes: Mapping[str, str]
+    yanked: bool = False
+    requires_python: str = ""
+
+    @classmethod
+    def of(cls, link: Link) -> File:
+        hashes = {name: digest.lower() for name, digest in link._hashes.items()}
+        url, python = link.url_without_fragment, link.requires_python or ""
+        return cls(link.filename, url, hashes, link.is_yanked, python)
+
+    @property
+    def wheel_version(self) -> Version | None:
+        try:
+            return parse_wheel_filename(self.name)[1]
+        except ValueError:
+            return None
+
+
+@dataclass(frozen=True)
+class _Source:
+    url: str
+    is_flat: bool = False  # One page or folder for all projects, as `find-links` names.
+    is_extra: bool = False  # One of pip's further sources, which it can do without.
 
 
 class Index:
-    def __init__(self, url: str) -> None:
-        self.url = url.rstrip("/") + "/"
-        self._files: dict[str, list[File]] = {}
-        self._session = requests.Session()
-        retry = Retry(total=3, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504))
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+    """All indexes that pip and uv are set to, or with `only` that one."""
 
-    def _get(self, url: str, headers: dict[str, str], stream: bool = False) -> requests.Response:
-        host = urllib.parse.urlsplit(url).hostname  # The whole address may hold a password.
-        try:
-            response = self._session.get(url, headers=headers, timeout=180, stream=stream)
-        except requests.RequestException as error:
-            cause = type(error).__name__
+    def __init__(self, only: str = "") -> None:
+        command, given = DownloadCommand("download", ""), index_settings.from_uv()
+        arguments = [
+            f"--{key}" if key == "no-index" else f"--{key}={value}"
+            for key, text in given.items()
+            for value in (text.split() if key in index_settings.LISTS else [text])
+        ]
+        options = command.parse_args([*arguments, "--no-input", "--no-cache-dir"])[0]
+        uv = uv_settings.read()
+        ahead: list[str]
+        extra: list[str]
+        if only:
+            options.extra_index_urls += [options.index_url]  # For their logins.
+            main, ahead, extra, flat = [only], [], [], []
+        elif options.no_index:
+            main, ahead, extra, flat = [], [], [], options.find_links
         else:
-            if response.ok or response.status_code == 404:
-                return response
-            cause = f"HTTP {response.status_code}"
-        raise Error(
-            f"cannot read the Python package index at {host}: {cause}. "
-            "Check the network, or name a mirror."
-        )
+            main, extra, flat = [options.index_url], options.extra_index_urls, options.find_links
+            ahead = [] if uv.strategy.startswith("unsafe") else list(uv.ahead)
+        self._ahead = [_Source(url) for url in ahead]
+        self._sources = [
+            *(_Source(_as_url(url), True, bool(main)) for url in dict.fromkeys(flat)),
+            *(
+                _Source(_as_url(url), False, True)
+                for url in dict.fromkeys(extra)
+                if url not in ahead
+            ),
+            *(_Source(_as_url(url)) for url in main),
+        ]
+        for source in (*self._ahead, *self._sources):
+            transfer.parts_of(source.url)
+        self._options, self._session = options, command._build_session(options)
+        self._pages: dict[str, list[File]] = {}
+
+    def pip_settings(self) -> dict[str, str]:
+        """What gives a pip with no files of its own these indexes, and the way to them."""
+        found = {
+            "index-url": self._options.index_url,
+            "no-index": "1" * bool(self._options.no_index),
+            "extra-index-url": " ".join(self._options.extra_index_urls),
+            "find-links": " ".join(map(_as_url, self._options.find_links)),
+            "trusted-host": " ".join(self._options.trusted_hosts),
+        }
+        for key in ("cert", "client-cert", "keyring-provider", "proxy", "retries", "timeout"):
+            value = getattr(self._options, key.replace("-", "_"))
+            found[key] = "" if value is None else str(value)
+        return {key: value for key, value in found.items() if value}
 
     def files(self, project: str) -> list[File]:
-        """The project's files that have a SHA-256. Empty for an unknown project."""
-        name = canonicalize_name(project)
-        if name not in self._files:
-            response = self._get(f"{self.url}{name}/", {"Accept": f"{_JSON}, text/html;q=0.1"})
-            entries = _entries(response) if response.ok else []
-            self._files[name] = [
-                File(
-                    name=entry["filename"],
-                    url=urllib.parse.urljoin(response.url, entry["url"]),
-                    sha256=entry["hashes"]["sha256"],
-                    size=entry.get("size"),
-                    yanked=bool(entry.get("yanked")),
-                    requires_python=entry.get("requires-python") or "",
-                )
-                for entry in entries
-                if "sha256" in entry["hashes"]
-            ]
-        return self._files[name]
+        """The project's files. Empty for an unknown project.
 
-    def open(self, file: File) -> tuple[int, Any]:
+        As with uv, the first of uv's further indexes that has the project hides all others. So a
+        public package cannot take the place of a company's own.
+        """
+        name = canonicalize_name(project)
+        for source in self._ahead:
+            if found := self._files(source, name):
+                return found
+        files = [file for source in self._sources for file in self._files(source, name)]
+        return list({file.name: file for file in reversed(files)}.values())
+
+    def constraints(self, project: str, version: str, file: str) -> list[str]:
+        """What keeps pip, which has chosen this, from the files that one of uv's indexes hides."""
+        name = canonicalize_name(project)
+        if not any(self._files(source, name) for source in self._ahead):
+            return []
+        shown, sources = self.files(name), (*self._ahead, *self._sources)
+        others = (each for source in sources for each in self._files(source, name))
+        hidden = {each.wheel_version for each in others if each not in shown} - {None}
+        if Version(version) not in hidden:
+            return []
+        same = [each for each in shown if each.wheel_version == Version(version)]
+        if len(same := [each for each in same if each.name == file] or same) == 1:
+            return [f"{name} @ {same[0].url}"]
+        lacking = hidden - {each.wheel_version for each in shown}
+        return [f"{name}!={each}" for each in {Version(version), *lacking}]
+
+    def _files(self, source: _Source, name: str) -> list[File]:
+        url = source.url if source.is_flat else f"{source.url.rstrip('/')}/{name}/"
+        if url not in self._pages:
+            try:
+                self._pages[url] = [File.of(link) for link in self._links(url, source)]
+            except _UnreachableError as error:
+                if not source.is_extra:
+                    raise
+                print(f"warning: {error}", file=sys.stderr)
+                self._sources = [each for each in self._sources if each != source]
+                return []
+        files = self._pages[url]
+        return [file for file in files if _is_of(file.name, name)] if source.is_flat else files
+
+    def _links(self, url: str, source: _Source) -> list[Link]:
+        if (link := Link(url)).is_existing_dir():
+            if source.is_flat:
+                paths = sorted(Path(link.file_path).iterdir())
+                return [Link(path.as_uri()) for path in paths if path.is_file()]
+            url += "index.html"
+        with self._reading(url):
+            response = self._session.get(url, headers=_ACCEPT)
+            # A bucket, such as that of PyTorch's index, answers 403 for what it lacks.
+            refused = response.status_code == 403 and (source.is_extra or source in self._ahead)
+            is_bucket = refused and "Authorization" not in response.request.headers
+            if response.status_code == 404 or is_bucket:
+                return []
+            response.raise_for_status()
+        kind = response.headers.get("Content-Type", "")
+        try:
+            return list(
+                parse_links(IndexContent(response.content, kind, None, response.url, False))
+            )
+        except (ValueError, AttributeError, TypeError):
+            raise Error(f"{transfer.shown(url)} is a damaged page. Try again.") from None
+
+    @contextlib.contextmanager
+    def _reading(self, url: str) -> Iterator[None]:
+        """Only the kind of a failure is told, since its text may hold a login."""
+        try:
+            yield
+        except (requests.RequestException, urllib3.exceptions.HTTPError, PipError) as error:
+            start = f"cannot read the Python package index at {transfer.shown(url)}"
+            response = getattr(error, "response", None)
+            if response is None:
+                cause = type(error).__name__
+                raise _UnreachableError(
+                    f"{start}: {cause}. Check the network, or name a mirror."
+                ) from None
+            fix = "Check that the index has it."
+            if response.status_code in (401, 403):
+                fix = "Give a valid login in ~/.netrc, or in the index's URL."
+            raise Error(f"{start}: HTTP {response.status_code}. {fix}") from None
+
+    def stored(self, file: File) -> Path:
+        """The store's copy of a file, checked against each hash that the index gives."""
+        get = partial(self._download, file)
+        if "sha256" in file.hashes:
+            return download.download(file.name, file.hashes["sha256"], 0, get)
+        return download.unpinned(file.name, get)
+
+    def _download(self, file: File, destination: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=destination.parent) as folder, self._reading(file.url):
+            os.replace(Downloader(self._session, "off")(Link(file.url), folder)[0], destination)
+        for algorithm, digest in file.hashes.items():
+            if (found := download.file_hash(destination, algorithm)) != digest:
+                raise Error(
+                    f"{file.name} has the {algorithm} hash {found}, but its index says {digest}. "
+                    "Tell those who run the index, or choose another version."
+                )
+
+    def pinned(self, file: File) -> File:
+        """The file with its SHA-256. If the index gives none, this downloads it."""
+        if "sha256" in file.hashes:
+            return file
+        return dataclasses.replace(file, hashes={"sha256": self.stored(file).parent.name})
+
+    def open(self, file: File) -> tuple[int, IO[bytes]]:
         """The file's size, and a stream that asks for only the ranges that are read."""
-        with self._get(file.url, {"Range": "bytes=0-0"}, stream=True) as probe:
-            if not probe.ok:
-                raise Error(f"the index lists {file.name} but lacks it. Choose another version.")
-            stream: Any
-            if probe.status_code == 206:
-                size = int(probe.headers["Content-Range"].rpartition("/")[2])
-                stream = io.BufferedReader(_Ranges(self, file.url, size), 1 << 18)
-            else:
-                size, stream = len(probe.content), io.BytesIO(probe.content)
-        return size, stream
+        if (link := Link(file.url)).is_file and os.path.isfile(link.file_path):
+            path = Path(link.file_path)
+        elif size := self._size_for_ranges(file):
+            return size, io.BufferedReader(_Ranges(self, file.url, size), 1 << 18)
+        else:
+            path = self.stored(file)
+        return path.stat().st_size, path.open("rb")
+
+    def _size_for_ranges(self, file: File) -> int:
+        """0 if the file is in the store, or if its server sends only whole files."""
+        if download.is_stored(file.name, file.hashes.get("sha256", "")):
+            return 0
+        with self._reading(file.url), self._range(file.url, 0, 1) as probe:
+            total = probe.headers.get("Content-Range", "").rpartition("/")[2]
+        return int(total) if probe.status_code == 206 and total.isdecimal() else 0
+
+    def _range(self, url: str, start: int, end: int) -> requests.Response:
+        headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
+        response: requests.Response = self._session.get(url, headers=headers, stream=True)
+        response.raise_for_status()
+        return response
+
+    def read_range(self, url: str, start: int, end: int) -> bytes:
+        with self._reading(url), self._range(url, start, end) as response:
+            content: bytes = response.content
+        return content if response.status_code == 206 else content[start:end]
 
     def describe(self, file: File) -> tuple[int, Message]:
         """The file's size and core metadata."""
         size, stream = self.open(file)
         try:
-            return size, email.message_from_string(_metadata(file.name, stream).decode())
+            with stream:
+                return size, email.message_from_string(_metadata(file.name, stream).decode())
         except (zipfile.BadZipFile, tarfile.TarError, StopIteration, UnicodeDecodeError):
             raise Error(f"{file.name} has no readable metadata. Choose another version.") from None
 
-    def read_range(self, url: str, start: int, end: int) -> bytes:
-        response = self._get(url, {"Range": f"bytes={start}-{end - 1}"})
-        return response.content if response.status_code == 206 else response.content[start:end]
+
+def _as_url(place: str) -> str:
+    return place if "://" in place else path_to_url(os.path.expanduser(place))
+
+
+def _is_of(file: str, project: str) -> bool:
+    """Whether a file's name is the project's, followed by a version."""
+    name = canonicalize_name(file)
+    return name.startswith(f"{project}-") and name[len(project) + 1 :][:1].isdecimal()
 
 
 def _metadata(name: str, stream: Any) -> bytes:
@@ -135,35 +316,3 @@ class _Ranges(io.RawIOBase):
         buffer[: len(data)] = data
         self._place += len(data)
         return len(data)
-
-
-def _entries(response: requests.Response) -> list[dict[str, Any]]:
-    if "json" in response.headers.get("Content-Type", ""):
-        try:
-            return list(json.loads(response.content)["files"])
-        except (ValueError, KeyError, TypeError):
-            raise Error("the Python package index sent a damaged page. Try again.") from None
-    page = _Page()
-    page.feed(response.text)
-    return page.entries
-
-
-class _Page(HTMLParser):
-    """The HTML form of a project's page, as entries of the JSON form."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.entries: list[dict[str, Any]] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = dict(attrs)
-        if tag == "a" and values.get("href"):
-            url, fragment = urllib.parse.urldefrag(values["href"] or "")
-            entry = {
-                "filename": urllib.parse.unquote(url.rpartition("/")[2]),
-                "url": url,
-                "hashes": dict(urllib.parse.parse_qsl(fragment)),
-                "yanked": "data-yanked" in values,
-                "requires-python": values.get("data-requires-python"),
-            }
-            self.entries.append(entry)

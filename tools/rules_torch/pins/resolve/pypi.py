@@ -16,9 +16,11 @@ from typing import Any
 from packaging import tags, utils
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from pip._internal.models.link import Link
 
 from rules_torch.errors import Error
 from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import index_settings
 from rules_torch.pins.manifest.model import Want
 from rules_torch.pins.manifest.recipe import Recipe
 from rules_torch.pins.resolve import locks, versions
@@ -109,14 +111,15 @@ class PyPI:
             raise versions.missing(name, version, files)
         file = files[version]
         known = locks.packages(old).get(name, {})
-        if known.get("file") == file.name and known.get("sha256") == file.sha256:
+        if known.get("file") == file.name and file.hashes.get("sha256") in (None, known["sha256"]):
             return known
+        file = self.index.pinned(file)
         size, metadata = self.index.describe(file)
         entry = {
             "name": name,
             "version": version,
             "file": file.name,
-            "sha256": file.sha256,
+            "sha256": file.hashes["sha256"],
             "size": size,
             "license": _license(metadata),
         }
@@ -143,12 +146,14 @@ class PyPI:
         constraints = [f"{name}=={version}" for name, version in pins.items()]
         while True:
             chosen = self._compile(want, before, constraints)
-            refused = [
-                f"{name}!={version}"
-                for name, version in chosen.items()
-                if banned(name, version) or version not in self.files(name, want.recipe)
-            ]
-            if not refused:
+            refused = []
+            for name, version in chosen.items():
+                file = self.files(name, want.recipe).get(version)
+                if banned(name, version) or not file:
+                    refused.append(f"{name}!={version}")
+                if not banned(name, version):
+                    refused += self.index.constraints(name, version, file.name if file else "")
+            if set(refused) <= set(constraints):
                 break
             constraints += refused
         with ThreadPoolExecutor(8) as pool:
@@ -164,10 +169,9 @@ class PyPI:
                 raise Error(f"{want.name} wants {name}, which the index lacks. Check the name.")
         standard = os.path.dirname(os.__file__)
         libraries = [path for path in sys.path if not path.startswith(standard)]
-        # pip's other sources (links, extra indexes, constraints) would not be there for others.
+        # The user's other settings, such as constraints, would not be there for others.
         env = {key: value for key, value in os.environ.items() if not key.startswith("PIP_")}
-        env |= {key: os.environ[key] for key in ("PIP_CERT", "PIP_PROXY") if key in os.environ}
-        env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": self.index.url}
+        env |= index_settings.as_variables(self.index.pip_settings() | {"config-file": os.devnull})
         env |= {"PIP_ONLY_BINARY": ":all:", "PYTHONPATH": os.pathsep.join(libraries)}
         with tempfile.TemporaryDirectory() as folder:
             files = {
@@ -194,5 +198,8 @@ class PyPI:
                     f"the requirements of {want.name} cannot all be met. Loosen one, or choose "
                     f"another version.\n{report or result.stderr.strip().splitlines()[-1]}"
                 )
-            found = re.findall(r"(?m)^([\w.-]+)==(\S+)", Path(folder, "wanted.txt").read_text())
-        return {utils.canonicalize_name(name): version for name, version in found}
+            text = Path(folder, "wanted.txt").read_text()
+        found = dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", text))
+        for name, url in re.findall(r"(?m)^([\w.-]+) @ (\S+)", text):
+            found[name] = str(File.of(Link(url)).wheel_version)
+        return {utils.canonicalize_name(name): version for name, version in found.items()}

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Protocol
 
@@ -17,17 +15,6 @@ from rules_torch.pins.resolve.source import Sources
 if TYPE_CHECKING:
     from rules_torch.pins.resolve.pypi import PyPI
     from rules_torch.pins.resolve.torch import Torches
-
-_ASK_PIP = """
-from pip._internal.commands import create_command
-print(create_command("download").parse_args([])[0].index_url)
-"""
-
-
-def index_url() -> str:
-    """The index that the user's pip is set to. Asked in a process of its own, as pip requires."""
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.check_output([sys.executable, "-c", _ASK_PIP], env=env, text=True).strip()
 
 
 class Registry(Protocol):
@@ -65,7 +52,7 @@ class Registries:
         from rules_torch.pins.resolve.index import Index
         from rules_torch.pins.resolve.pypi import PyPI
 
-        return PyPI(Index(index_url()))
+        return PyPI(Index())
 
     @functools.cached_property
     def torch(self) -> Torches:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import email
-import os
 import re
 import urllib.parse
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from packaging import utils
 from packaging.requirements import Requirement
@@ -18,7 +16,7 @@ from packaging.requirements import Requirement
 from rules_torch.errors import Error
 from rules_torch.formats import torch_wheel
 from rules_torch.pins import variants
-from rules_torch.pins.fetch import download, store, transfer
+from rules_torch.pins.fetch import download, index_settings, transfer
 from rules_torch.pins.manifest.model import Want
 from rules_torch.pins.resolve import locks, versions
 from rules_torch.pins.resolve.index import File, Index
@@ -53,23 +51,15 @@ def file_name(url: str) -> str:
     return urllib.parse.unquote(urllib.parse.urlsplit(url).path).rpartition("/")[2]
 
 
-def _stored(url: str) -> tuple[File, Path]:
-    """Download a file whose hash is not known yet."""
-    name = file_name(url)
-    with store.staging("torch-wheel") as staged:
-        transfer.copy(url, staged / name)
-        sha256 = download.file_hash(staged / name)
-        path = download.download(name, sha256, 0, partial(os.replace, staged / name))
-    return File(name, url, sha256, path.stat().st_size, False, ""), path
-
-
 class Torches:
     def __init__(self, configured: Callable[[], Index]) -> None:
         self._configured = configured
         self._others: dict[str, Index] = {}
 
     def index(self, url: str) -> Index:
-        return self._others.setdefault(url, Index(url)) if url else self._configured()
+        if url and url not in self._others:
+            self._others[url] = Index(url)
+        return self._others[url] if url else self._configured()
 
     def wheels(self, index: str, machine: str) -> dict[str, dict[str, File]]:
         """By version, and then by Python. Of several builds of one file, the last counts."""
@@ -96,25 +86,28 @@ class Torches:
     ) -> Lock:
         recipe, more = want.recipe, {}
         if recipe.url:
-            file, path = _stored(recipe.url)
-            size, stream, wheels = path.stat().st_size, path.open("rb"), {}
-            wheels[variants.python_of(file.name)] = file
+            get = partial(transfer.copy, index_settings.with_login(recipe.url))
+            path = download.unpinned(file_name(recipe.url), get)
+            file = File(path.name, recipe.url, {"sha256": path.parent.name})
+            size, wheels = path.stat().st_size, {variants.python_of(file.name): file}
+            stream: IO[bytes] = path.open("rb")
         else:
             offered = self.wheels(recipe.index, recipe.platform)
             if want.version not in offered:
                 raise versions.missing("torch", want.version, offered)
             pythons = sorted(offered[want.version], key=lambda p: (int(p[2:].rstrip("t")), p))
-            wheels = {python: offered[want.version][python] for python in pythons}
+            index = self.index(recipe.index)
+            wheels = {python: index.pinned(offered[want.version][python]) for python in pythons}
             # Headers, and what the libraries export, are the same for every Python.
             file, more = wheels.get("3.12") or wheels[pythons[0]], {"pythons": pythons}
-            size, stream = self.index(recipe.index).open(file)
+            size, stream = index.open(file)
         with stream:
             facts = _facts(file.name, stream, recipe.platform)
 
         def pin(each: File) -> dict[str, str]:
             place = {"url": transfer.without_credentials(each.url)}
             named = place if recipe.index or recipe.url else {}
-            return {"file": each.name, "sha256": each.sha256, **named}
+            return {"file": each.name, "sha256": each.hashes["sha256"], **named}
 
         package = {"name": "torch", "version": want.version, **pin(file), "size": size}
         content = {
