@@ -47,6 +47,10 @@ def pinned_for_cuda(part, target):
     """Returns a `select` of a target in the chosen CUDA's bundle, such as `cu121-PART`."""
     return by_cuda(lambda config: pinned("%s-%s" % (config, part), target), cpu = Label(":needs_cuda"))
 
+def cudas_with(part):
+    """Returns the CUDA configs that have a lock of this part."""
+    return [config for config in CUDA if "%s-%s" % (config, part) in PINS]
+
 def pythons_of(platform):
     """Returns the Pythons that a platform has a lock for."""
     return [version for version in PYTHONS if "python-" + version + PLATFORMS[platform].suffix in PINS]

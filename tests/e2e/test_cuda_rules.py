@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from rules_torch.pins import fetch, lock
 
@@ -58,6 +59,21 @@ def test_suffixes_and_ptx_reach_the_fatbin(bazel):
         ("elf", "sm_90a"),
         ("ptx", "sm_90"),
     }
+
+
+def test_a_library_that_a_cuda_version_lacks_names_those_that_have_it(bazel):
+    said = bazel.fails("build", "--nobuild", "//third_party/nvidia:cufile", *FLAGS)
+    assert "cufile, which is not pinned for this CUDA version. Use one of --config=cu126" in said
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cuda", ["cu126", "cu128", "cu130", "cu132"])
+def test_cufile_nvshmem_nvml_and_nvtx_link(bazel, cuda):
+    (program,) = bazel.outputs("//tests/gpu:libraries", f"--config={cuda}", "--config=sm90")
+    with program.open("rb") as file:
+        tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")
+        needed = {tag.needed for tag in tags}
+    assert needed >= {"libcufile.so.0", "libnvidia-ml.so.1", "libnvshmem_host.so.3"}
 
 
 @pytest.mark.full

@@ -4,6 +4,7 @@ import pytest
 
 from rules_torch.commands.bump import check
 from rules_torch.errors import Error
+from rules_torch.pins import variants
 from rules_torch.pins.manifest.document import Document
 from rules_torch.pins.manifest.model import Manifest
 from rules_torch.pins.resolve import state, versions
@@ -21,6 +22,17 @@ def read(tmp_path):
         return Manifest([Document(tmp_path / "manifest.toml", text.encode(encoding))])
 
     return read
+
+
+def test_every_library_that_a_torch_installs_is_pinned_for_its_cuda():
+    known = variants.load()
+    wanted = {
+        f"{known.cuda_for(torch.cuda)}-{library}"
+        for torch in known.torches.values()
+        for library in torch.bundle.facts["installs"]
+    }
+    assert "cu130-nvshmem" in wanted
+    assert wanted <= known.bundles.keys()
 
 
 def test_a_cuda_table_may_be_named_by_its_version(read):

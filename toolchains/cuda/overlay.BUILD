@@ -70,6 +70,12 @@ prebuilt_library(
     deps = [":headers"],
 )
 
+prebuilt_library(
+    name = "nvml",
+    shared = [LIB + "/stubs/libnvidia-ml.so"],
+    deps = [":headers"],
+)
+
 [
     component(
         name = name,

@@ -53,9 +53,10 @@ def add(state: State, text: str, registries: Registries) -> State:
     table = {"gcc": shared if shared in compilers else max(compilers, key=versions.key), **pins}
     manifest = manifest.with_value(("cuda", config), table)
     for part in sorted(wants.keys() - pins.keys()):  # cuDNN and the like are released apart.
-        offered = registries.of(wants[part]).versions(wants[part])
         other = model and manifest.wants.get(model.name.replace("toolkit", part))
-        if offered:
+        if model and not other:  # It came with a later CUDA.
+            continue
+        if offered := registries.of(wants[part]).versions(wants[part]):
             manifest = manifest.with_version(wants[part].name, offered[0])
             best = targets.newest(manifest, [manifest.wants[wants[part].name]], offered)
             known = other.version if other and other.version in offered else best

@@ -13,6 +13,7 @@ from rules_torch.pins.resolve import locks, versions
 from rules_torch.pins.resolve.state import State
 
 _LINUX = {"platform_system": "Linux", "sys_platform": "linux", "platform_machine": "x86_64"}
+_IN_TOOLKIT = ("nvidia-cuda-cccl", "nvidia-cuda-cccl-cu12")  # Only headers.
 
 
 def problems(state: State) -> list[str]:
@@ -87,7 +88,7 @@ def _wheel_requirements(state: State) -> Iterator[str]:
                     if other.startswith(prefix) and needed in locks.packages(item)
                 }
                 subject = f"{name} {package['version']} requires {needed}{requirement.specifier}"
-                if not pinned and needed.startswith("nvidia-"):
+                if not pinned and needed.startswith("nvidia-") and needed not in _IN_TOOLKIT:
                     yield f"{subject}, which no {prefix}* entry pins. Add a recipe and an entry."
                 for other, version in pinned.items():
                     if not requirement.specifier.contains(version, prereleases=True):
