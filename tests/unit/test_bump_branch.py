@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from rules_torch.commands.bump import branch, rebuild, text, trial
+from rules_torch.commands.bump import branch, pull_request, rebuild, trial
 from rules_torch.commands.bump.changes import Change, Pin
-from rules_torch.commands.bump.facts import Linkage, Wheel
+from rules_torch.commands.bump.library_interfaces import Linkage, Wheel
 from rules_torch.errors import Error
 
 FAKE_GH = """\
@@ -131,7 +131,7 @@ def test_a_registrys_text_stays_text():
     hostile = "MIT` | @everyone\n# [x](y) <img src=x> ``\\|\x1b[2J"
     change = Change("b", "p", Pin("1", 1, "MIT", "a"), Pin("2", 1, hostile, "b"))
     result = trial.Trial(trial.Plan("//:c", "", []), wheel(), wheel("a==2", "2.28"), [], "```\n# x")
-    page = text.render("Bump b", [change], (NOTHING, NOTHING), result, [])
+    page = pull_request.render("Bump b", [change], (NOTHING, NOTHING), result, [])
     assert "`MIT` → ``` MIT` \\| @everyone # [x](y) <img src=x> ``/\\| [2J ``` |\n" in page
     assert "````text\n```\n# x\n````" in page
     assert "| GLIBC ceiling | `2.17` → `2.28` |" in page

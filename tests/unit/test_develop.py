@@ -8,7 +8,7 @@ from rules_torch.commands.develop import edits, environment, fingerprint
 from rules_torch.errors import Error
 from rules_torch.launcher import habits
 from rules_torch.pins import lock
-from rules_torch.pins.fetch import local
+from rules_torch.pins.fetch import own_source
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_checkout_is_laid_out_without_what_an_earlier_build_left(tmp_path):
     subprocess.run(["git", "init", "-q", source], check=True)
     subprocess.run(["git", "-C", source, "add", "."], check=True)
 
-    local.lay_out(lock.named("pytorch"), source, {}, repository)
+    own_source.lay_out(lock.named("pytorch"), source, {}, repository)
     links = sorted(str(p.relative_to(repository)) for p in repository.rglob("*") if p.is_symlink())
     assert links == ["c10/core", "torch/nn"]
 

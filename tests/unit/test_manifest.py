@@ -50,29 +50,30 @@ def test_our_locks_agree_with_our_manifest():
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
+    "text",
     [
-        (MANIFEST.replace("\n", "\r\n"), "utf-8"),
-        (MANIFEST.replace("\n", "\r"), "utf-8"),
-        ("\ufeff" + MANIFEST, "utf-8"),
-        ("\ufeff" + MANIFEST.replace("\n", "\r\n"), "utf-16-le"),
-        (MANIFEST.upper(), "utf-8"),
-        (MANIFEST.replace("\n", " \t\n  ").replace('= "', '=\t" '), "utf-8"),
-        (
-            MANIFEST.replace('"sysroot-2.17"', "sysroot-2.17").replace("gcc-11 =", "gcc_11 ="),
-            "utf-8",
-        ),
+        MANIFEST.replace("\n", "\r\n"),
+        MANIFEST.replace("\n", "\r"),
+        "\ufeff" + MANIFEST,
+        MANIFEST.upper(),
+        MANIFEST.replace("\n", " \t\n  ").replace('= "', '=\t" '),
+        MANIFEST.replace('"sysroot-2.17"', "sysroot-2.17").replace("gcc-11 =", "gcc_11 ="),
     ],
-    ids=["crlf", "cr", "bom", "utf-16", "capitals", "spaces", "unquoted"],
+    ids=["crlf", "cr", "bom", "capitals", "spaces", "unquoted"],
 )
-def test_variants_read_the_same_and_keep_their_form(read, text, encoding):
-    manifest = read(text, encoding)
+def test_variants_read_the_same_and_keep_their_form(read, text):
+    manifest = read(text)
     assert manifest.wants == read(MANIFEST).wants
     moved = manifest.with_version("cu121-cudnn", "9.2.0").with_version("sysroot-2.17", "2.18")
     assert moved.wants["sysroot-2.17"].version == "2.18"
-    written = moved.layers[-1].to_bytes().decode(encoding)
+    written = moved.layers[-1].to_bytes().decode()
     expected = text.replace('"9.1.0"', '"9.2.0"').replace('" 9.1.0"', '"9.2.0"')
     assert written == expected.replace('"2.17"', '"2.18"').replace('" 2.17"', '"2.18"')
+
+
+def test_another_encoding_is_refused_with_its_cure(read):
+    with pytest.raises(Error, match=r"manifest\.toml:1: not UTF-8 text\. Save"):
+        read(MANIFEST, "utf-16")
 
 
 @pytest.mark.parametrize("number", ["12.10", "12.0", "12"])

@@ -1,6 +1,6 @@
 """Which files of a user's tree differ from the pinned ones."""
 
-from rules_torch.pins.fetch import changes
+from rules_torch.pins.fetch import edited_sources
 
 
 def test_new_and_edited_sources_are_found_behind_links(tmp_path):
@@ -17,7 +17,7 @@ def test_new_and_edited_sources_are_found_behind_links(tmp_path):
     (tmp_path / "repository").mkdir()
     (tmp_path / "repository/src").symlink_to(tmp_path / "own/src")
 
-    found = changes.survey(tmp_path / "repository", tmp_path / "pinned")
+    found = edited_sources.survey(tmp_path / "repository", tmp_path / "pinned")
     assert found.changed == ["src/dangling.c", "src/edited.cu", "src/new.cc"]
     assert found.sources == [*found.changed, "src/same.cpp"]
     assert found.folders == [".", "src"]

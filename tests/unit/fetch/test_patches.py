@@ -6,8 +6,9 @@ import pytest
 
 from rules_torch.errors import Error
 from rules_torch.formats import patches
-from rules_torch.pins import lock
-from rules_torch.pins.fetch import local, seal
+from rules_torch.pins import fetch, lock
+from rules_torch.pins.fetch import own_source, seal
+from support import ROOT
 
 BEFORE = "one\ntwo\n\nthree\n"
 AFTER = b"one\n2\n\nthree\n"
@@ -71,6 +72,25 @@ def test_what_git_format_patch_writes(tree):
     )
 
 
+def test_a_file_keeps_its_line_ends_and_a_copy_its_original(tree):
+    (tree / "src/a.c").write_bytes(BEFORE.replace("\n", "\r\n").encode())
+    copy = "diff --git a/src/a.c b/b.c\ncopy from src/a.c\ncopy to b.c\n"
+    copy += GIT.replace("b/src/a.c", "b/b.c")
+    assert apply(tree, {"a.patch": copy})[0] == {"b.c": AFTER.replace(b"\n", b"\r\n")}
+
+
+def test_the_oldest_host_python_applies_a_patch(tmp_path, monkeypatch):
+    monkeypatch.undo()  # The machine's own store.
+    (tmp_path / "patches").mkdir()
+    (tmp_path / "patches/a.patch").write_text("--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+text\n")
+    (tmp_path / "out").mkdir()
+    python = fetch.tree(lock.named("host-python")) / "bin/python3"
+    command = [python, "-B", ROOT / "tools/rules_torch/pins/fetch/__main__.py", "lay-out"]
+    command += [lock.LOCKS / "psimd.json", "--patches=../patches"]
+    subprocess.run(command, cwd=tmp_path / "out", check=True)
+    assert (tmp_path / "out/new").read_text() == "text\n"
+
+
 def test_a_series_gives_the_files_their_order_and_level(tree):
     second = "--- src/a.c\n+++ src/a.c\n@@ -2 +2 @@\n-2\n+zwei\n"
     files = {"series": "# Why\nsub/z  # first\n\na.patch -p0\n", "sub/z": GIT, "a.patch": second}
@@ -88,7 +108,7 @@ def test_a_series_gives_the_files_their_order_and_level(tree):
         ({"a.patch": GIT.replace("src/a.c", "../a.c")}, "outside the source"),
         ({"a.patch": GIT.replace("a.c", "b.c")}, "changes a/src/b.c"),
         ({"a.patch": GIT, "b.patch": GIT}, "b.patch does not apply: src/a.c"),
-        ({"a.patch": GIT.replace(" three\n", "")}, "not as long as it says"),
+        ({"a.patch": GIT.replace(" three\n", "")}, "Hunk is shorter than expected"),
         ({"a.patch": "diff --git a/x b/x\nGIT binary patch\n"}, "binary"),
         ({"series": "gone.patch"}, "series:1 names gone.patch"),
         ({"series": "a.patch -R", "a.patch": GIT}, "Only -pN"),
@@ -101,7 +121,7 @@ def test_a_patch_that_cannot_be_applied(tree, files, message):
 
 def test_a_patched_file_is_a_copy(tree, tmp_path):
     bundle = lock.Bundle(**{**vars(lock.named("fmt")), "include": ()})
-    local.lay_out(bundle, tree, {"src/a.c": AFTER, "src/é b.c": None}, tmp_path / "repository")
+    own_source.lay_out(bundle, tree, {"src/a.c": AFTER, "src/é b.c": None}, tmp_path / "repository")
     assert [path.read_bytes() for path in (tmp_path / "repository/src").iterdir()] == [AFTER]
     assert [path.read_text() for path in (tree / "src").iterdir()] == [BEFORE] * 2
 

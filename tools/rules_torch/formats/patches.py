@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import re
 import shlex
@@ -10,128 +11,81 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from unidiff.constants import LINE_TYPE_NO_NEWLINE, SYMLINK_FILE_MODE
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, Line, PatchSet
+
 from rules_torch.errors import Error
 
 MOST_MEGABYTES = 64
 
-_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
-_NAME = re.compile(rb'"((?:\\.|[^"\\])*)"|[^\t\r\n]+?(?=\t| +\d{4}-\d\d-\d\d |\s*$)')
-_MOVE = re.compile(rb"(rename|copy) (from|to) ")
-_UNSUPPORTED = re.compile(rb"GIT binary patch|Binary files |(new file|new) mode 120000")
+# A name in git's quotes, or a plain one that a date may follow.
+_NAME = re.compile(r'"(.*)"|(.*?)(?: +\d{4}-\d\d-\d\d .*)?\s*$')
 _NOTHING = "/dev/null"
 
 
-@dataclass
-class _Hunk:
-    line: int
-    # Each line with its sign: a space, `-` or `+`.
-    lines: list[tuple[bytes, bytes]]
-
-
-@dataclass
+@dataclass(frozen=True)
 class _Change:
+    """`move` is `rename`, `copy` or empty."""
+
     old: str
     new: str
-    move: str = ""
-    hunks: list[_Hunk] = field(default_factory=list)
+    move: str
+    hunks: list[Hunk]
 
 
-def _name(text: bytes) -> str:
-    match = _NAME.match(text)
-    if match and match[1] is not None:
-        return os.fsdecode(codecs.escape_decode(match[1])[0])
-    return os.fsdecode(match[0]) if match else ""
-
-
-def _hunk(lines: list[bytes], start: int, patch: Path) -> tuple[_Hunk, int]:
-    """Read the hunk at `start` by its counts. Return it, and the index of the line after it."""
-    match = _HUNK.match(lines[start])
-    if not match:
-        raise Error(f"{patch}:{start + 1} is no hunk's header. Write the patch with `git diff`.")
-    old, new = int(match[2] or 1), int(match[3] or 1)
-    hunk, index = _Hunk(int(match[1]) - bool(old), []), start + 1
-    while old or new or (lines[index:] and lines[index].startswith(b"\\")):
-        line = lines[index] if index < len(lines) else b"?"
-        # Editors strip the space from an empty line of context.
-        sign, text = (b" ", line) if not line.strip(b"\r\n") else (line[:1], line[1:])
-        old, new = old - (sign in b" -"), new - (sign in b" +")
-        if sign not in b" -+\\" or min(old, new) < 0:
-            raise Error(f"{patch}:{start + 1}: the hunk is not as long as it says. Write it again.")
-        if sign == b"\\":
-            hunk.lines[-1:] = [(each, last.rstrip(b"\r\n")) for each, last in hunk.lines[-1:]]
-        else:
-            hunk.lines.append((sign, text if text.endswith(b"\n") else text + b"\n"))
-        index += 1
-    return hunk, index
-
-
-def _git_header(lines: list[bytes], patch: Path) -> _Change:
-    """Read a change that may have no hunk: a move, or an empty file."""
-    words = lines[0].removeprefix(b"diff --git ").rstrip()
-    change = _Change(_name(words[: len(words) // 2]), _name(words[len(words) // 2 + 1 :]))
-    prefix = "/" if words.lstrip(b'"')[1:2] == b"/" else ""
-    for line in lines[1:]:
-        if _UNSUPPORTED.match(line):
-            raise Error(f"{patch} changes a binary file or a link. Build from your own tree.")
-        if line.startswith((b"--- ", b"diff ", b"-- ")):
-            break
-        if line.startswith(b"new file"):
-            change.old = _NOTHING
-        elif line.startswith(b"deleted file"):
-            change.new = _NOTHING
-        elif move := _MOVE.match(line):
-            change.move = move[1].decode()
-            name = "a" * len(prefix) + prefix + _name(line[move.end() :])
-            setattr(change, "old" if move[2] == b"from" else "new", name)
-    return change
+def _name(text: str) -> str:
+    quoted, plain = next(_NAME.finditer(text)).groups()
+    return os.fsdecode(codecs.escape_decode(os.fsencode(quoted))[0]) if quoted else plain
 
 
 def _changes(patch: Path) -> list[_Change]:
     if patch.stat().st_size > MOST_MEGABYTES * 1e6:
         raise Error(f"{patch} is over {MOST_MEGABYTES} MB. Build from your own tree instead.")
-    lines = patch.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-    changes: list[_Change] = []
-    index, after_git_header = 0, False
-    while index < len(lines):
-        if lines[index].startswith(b"diff --git "):
-            changes.append(_git_header(lines[index : index + 8], patch))
-            after_git_header = True
-        elif [line[:4] for line in lines[index : index + 3]] == [b"--- ", b"+++ ", b"@@ -"]:
-            move = changes.pop().move if after_git_header else ""
-            changes.append(_Change(_name(lines[index][4:]), _name(lines[index + 1][4:]), move))
-            index, after_git_header = index + 2, False
-            while index < len(lines) and lines[index].startswith(b"@@ -"):
-                hunk, index = _hunk(lines, index, patch)
-                changes[-1].hunks.append(hunk)
-            continue
-        elif lines[index].startswith(b"@@ -") and changes:
-            raise Error(f"{patch}:{index + 1}: the hunk before this one is longer than it says.")
-        index += 1
+    text = patch.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    try:
+        files = PatchSet(text.removesuffix("\n") + "\n")
+    except UnidiffParseError as error:
+        raise Error(
+            f"{patch} is damaged: {str(error).strip()}. Write it again with `git diff`."
+        ) from None
+    if any(file.is_binary_file or file.target_mode == SYMLINK_FILE_MODE for file in files):
+        raise Error(f"{patch} changes a binary file or a link. Build from your own tree.")
+    changes = []
+    for file in files:
+        move = "".join(re.findall(r"(?m)^(rename|copy) from ", str(file.patch_info))[-1:])
+        changes.append(_Change(_name(file.source_file), _name(file.target_file), move, list(file)))
     return changes
 
 
-def _apply(content: bytes, hunks: list[_Hunk], where: str) -> bytes:
+def _apply(content: bytes, hunks: list[Hunk], where: str) -> bytes:
     """Each hunk must match exactly, apart from line endings, as near to its place as it can."""
-    lines = content.splitlines(keepends=True)
+    lines = io.BytesIO(content).readlines()
     bare = [line.rstrip(b"\r\n") for line in lines]
     ending = b"\r\n" if lines and lines[0].endswith(b"\r\n") else b"\n"
     result, done, shift = [], 0, 0
     for hunk in hunks:
-        wanted = [text.rstrip(b"\r\n") for sign, text in hunk.lines if sign != b"+"]
+        wanted, expected = list(map(_text, hunk.source_lines())), hunk.source_start
+        expected -= bool(wanted)
         places = range(done, len(lines) - len(wanted) + 1)
         fitting = [place for place in places if bare[place : place + len(wanted)] == wanted]
         if not fitting:
-            raise Error(f"{where} has not the text that is expected at line {hunk.line + 1}.")
-        start = min(fitting, key=lambda place: abs(place - hunk.line - shift))
+            raise Error(f"{where} has not the text that is expected at line {expected + 1}.")
+        start = min(fitting, key=lambda place: abs(place - expected - shift))
         result += lines[done:start]
-        done, shift = start, start - hunk.line
-        for sign, text in hunk.lines:
-            if sign == b"+":
-                result.append(text.rstrip(b"\r\n") + ending * text.endswith(b"\n"))
-            else:
-                result += [lines[done]] * (sign == b" ")
+        done, shift = start, start - expected
+        for line, after in zip(hunk, [*hunk[1:], None]):
+            if line.is_added:
+                is_last = after is not None and after.line_type == LINE_TYPE_NO_NEWLINE
+                result.append(_text(line) + ending * (not is_last))
+            elif line.is_context or line.is_removed:
+                result += [lines[done]] * line.is_context
                 done += 1
     return b"".join(result + lines[done:])
+
+
+def _text(line: Line) -> bytes:
+    return line.value.rstrip("\r\n").encode("utf-8", "surrogateescape")
 
 
 @dataclass
@@ -154,9 +108,9 @@ class Patched:
             return None
         if old and new and not change.move:  # One side may be a backup, such as a.c.orig.
             old = new = new if self._has(new) or not self._has(old) else old
-        is_new = bool(change.hunks) and all(s == b"+" for s, _ in change.hunks[0].lines)
         if old and not self._has(old):
-            return ("", new) if is_new and change.hunks[0].line == 0 else None
+            is_new = [(each.source_start, each.source_length) for each in change.hunks] == [(0, 0)]
+            return ("", new) if is_new else None
         return old, new
 
     def _level(self, changes: list[_Change], patch: Path) -> int:

@@ -21,7 +21,7 @@ from rules_torch.launcher import (
     workspace,
 )
 from rules_torch.pins import fetch, lock
-from rules_torch.pins.fetch import files, listings
+from rules_torch.pins.fetch import files, watched_folders
 
 BUNDLES = {"7": "bazel", "9": "bazel-9"}
 _YEAR = 365 * 24 * 3600
@@ -40,7 +40,7 @@ def main() -> None:
         if not os.access(prefix / name, os.X_OK):
             raise _damaged(prefix, f"{name} is missing, or cannot be run")
     disk_cache.trim_if_due()
-    listings.forget_broken()
+    watched_folders.forget_broken()
     habits.mention_once(os.environ)
     os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
     os.environ.setdefault("BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN", "1")

@@ -17,10 +17,10 @@ from rules_torch.commands.bump import (
     check,
     kernel_reuse,
     move,
-    news,
+    new_series,
     origins,
     outdated,
-    repeats,
+    repeated_pins,
     targets,
     trial,
     vendor,
@@ -157,7 +157,7 @@ def _outdated(
     repository = Repository(workspace, current) if options.propose else None
     found, failures = outdated.rows(current, registries, entries)
     if not entries:
-        new, more = news.rows(current, registries)
+        new, more = new_series.rows(current, registries)
         found, failures = new + found, failures + more
     for failure in failures:
         print(failure, file=sys.stderr)
@@ -228,7 +228,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(note, file=sys.stderr)
     if checkout:
         return _branch(options, checkout, before, after)
-    written = {**state.files_of(after), **repeats.updates(after, workspace)}
+    written = {**state.files_of(after), **repeated_pins.updates(after, workspace)}
     state.write(written)
     summary = f"Wrote {len(written)} file{'s' * (len(written) != 1)}." if written else "No change."
     print(*changes.between(before, after), summary, sep="\n")

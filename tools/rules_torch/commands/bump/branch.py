@@ -12,8 +12,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rules_torch.commands.bump import changes, facts, git, repeats, text, trial
-from rules_torch.commands.bump.builder import Builder
+from rules_torch.commands.bump import (
+    changes,
+    git,
+    library_interfaces,
+    pull_request,
+    repeated_pins,
+    trial,
+)
+from rules_torch.commands.bump.scratch_bazel import Builder
 from rules_torch.errors import Error
 from rules_torch.pins.fetch import store
 from rules_torch.pins.manifest import cuda
@@ -53,7 +60,7 @@ class Repository:
 
     def commit(self, name: str, before: State, after: State) -> Bump | None:
         """Make the commit, on no branch yet. None if nothing changes."""
-        files = {**state.files_of(after), **repeats.updates(after, self.workspace)}
+        files = {**state.files_of(after), **repeated_pins.updates(after, self.workspace)}
         moved = changes.between(before, after)
         if not files:
             return None
@@ -115,10 +122,15 @@ class Bench:
         plan = dataclasses.replace(plan, flags=[*default_flags(bundles, plan.flags), *plan.flags])
         is_new = any(name.endswith("-toolkit") and name not in before.locks for name in bundles)
         result = trial.run(plan, self._builder, switch, is_new)
-        libraries = (facts.of_bundles(before, bundles), facts.of_bundles(after, bundles))
+        libraries = (
+            library_interfaces.of_bundles(before, bundles),
+            library_interfaces.of_bundles(after, bundles),
+        )
         rules = [f"{name} is held: {why}" for name, why in after.manifest.holds.items()]
         rules += [f"{n} {v} is banned: {why}" for (n, v), why in after.manifest.bans.items()]
-        return Outcome(text.render(bump.title, moved, libraries, result, rules), result.passed)
+        return Outcome(
+            pull_request.render(bump.title, moved, libraries, result, rules), result.passed
+        )
 
 
 def default_flags(bundles: Sequence[str], given: Sequence[str]) -> list[str]:

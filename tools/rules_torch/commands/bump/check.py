@@ -7,11 +7,11 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from rules_torch.commands.bump import repeats
+from rules_torch.commands.bump import repeated_pins
 from rules_torch.errors import Error
 from rules_torch.pins import lock
 from rules_torch.pins.manifest.model import Want
-from rules_torch.pins.resolve import agreement, locks
+from rules_torch.pins.resolve import consistency, locks
 from rules_torch.pins.resolve.locks import Lock
 from rules_torch.pins.resolve.state import State
 
@@ -24,9 +24,9 @@ def findings(state: State, workspace: Path) -> list[str]:
     found += [f"{name}: locked, but not in the manifest" for name in state.locks.keys() - wants]
     found += [
         f"{path.name}: it does not follow the manifest"
-        for path in repeats.updates(state, workspace)
+        for path in repeated_pins.updates(state, workspace)
     ]
-    return sorted(found) + agreement.problems(state)
+    return sorted(found) + consistency.problems(state)
 
 
 def stale(want: Want, item: Lock | None) -> list[str]:

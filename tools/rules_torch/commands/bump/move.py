@@ -12,7 +12,7 @@ from rules_torch.commands.bump import check, git
 from rules_torch.commands.bump.targets import Target, available, newest, newest_package
 from rules_torch.errors import Error
 from rules_torch.pins.manifest.model import Manifest, Want
-from rules_torch.pins.resolve import agreement, locks, versions
+from rules_torch.pins.resolve import consistency, locks, versions
 from rules_torch.pins.resolve.locks import Lock
 from rules_torch.pins.resolve.registries import Registries
 from rules_torch.pins.resolve.state import State
@@ -82,7 +82,7 @@ def _relock(
 ) -> State:
     """Problems that `before` already had do not stop a move: it may be the first step of a cure."""
     manifest, result = state.manifest, dict(state.locks)
-    tolerated = set(agreement.problems(before)) if before else set()
+    tolerated = set(consistency.problems(before)) if before else set()
     _refuse(State(manifest, {}), tolerated)  # Before any registry is asked.
     for name in sorted(names):
         want, old = manifest.wants[name], result.get(name)
@@ -106,7 +106,7 @@ def _relock(
 
 
 def _refuse(state: State, tolerated: Collection[str]) -> None:
-    if found := [problem for problem in agreement.problems(state) if problem not in tolerated]:
+    if found := [problem for problem in consistency.problems(state) if problem not in tolerated]:
         raise Error("refused:\n  " + "\n  ".join(found))
 
 

@@ -9,7 +9,7 @@ from rules_torch.commands.bump import targets
 from rules_torch.errors import Error
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.model import Want
-from rules_torch.pins.resolve import agreement, locks, versions
+from rules_torch.pins.resolve import consistency, locks, versions
 from rules_torch.pins.resolve.registries import Registries
 from rules_torch.pins.resolve.state import State
 
@@ -70,7 +70,7 @@ def _entry(state: State, registries: Registries, wants: Sequence[Want]) -> Row:
     allowed = targets.newest(manifest, wants, offered)
     notes = [f"{v} is banned: {why}" for v in newer if (why := manifest.ban(name, v))]
     for version in [v for v in _releases(offered, allowed) if not manifest.ban(name, v)][:1]:
-        reasons = (agreement.objection(manifest, want, version) for want in wants)
+        reasons = (consistency.objection(manifest, want, version) for want in wants)
         notes.append(f"{version} {next(filter(None, reasons)).split('. ')[0]}")
     return Row(name, locked, allowed, latest, "; ".join(notes))
 

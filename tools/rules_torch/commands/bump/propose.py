@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rules_torch.commands.bump import git, move, news, targets
+from rules_torch.commands.bump import git, move, new_series, targets
 from rules_torch.commands.bump.branch import Bump, Outcome, Repository
 from rules_torch.commands.bump.outdated import Row
 from rules_torch.errors import Error
@@ -35,8 +35,8 @@ class Proposer:
                 print(f"{row.name}: left for the next run")
                 continue
             try:
-                if row.locked == news.NEW:
-                    after = news.add(state, row, registries)
+                if row.locked == new_series.NEW:
+                    after = new_series.add(state, row, registries)
                 else:
                     named = targets.parse(state, f"{row.name}=={row.allowed}")
                     after = move.move(state, named, registries)

@@ -13,7 +13,7 @@ from rules_torch.errors import Error
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import canonical, suggest
 from rules_torch.pins.manifest.model import VERSION, Manifest, Want
-from rules_torch.pins.resolve import agreement, locks, versions
+from rules_torch.pins.resolve import consistency, locks, versions
 from rules_torch.pins.resolve.registries import Registries
 from rules_torch.pins.resolve.state import State
 
@@ -71,7 +71,7 @@ def newest(manifest: Manifest, wants: Sequence[Want], offered: Sequence[str]) ->
         version
         for version in offered
         if not versions.is_prerelease(version)
-        and not any(agreement.objection(manifest, want, version) for want in wants)
+        and not any(consistency.objection(manifest, want, version) for want in wants)
     ]
     return max([wants[0].version, *allowed], key=versions.key)
 

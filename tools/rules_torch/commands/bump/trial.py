@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rules_torch.commands.bump import facts, rebuild
-from rules_torch.commands.bump.builder import Analysis, Builder, BuildError
+from rules_torch.commands.bump import library_interfaces, rebuild
+from rules_torch.commands.bump.scratch_bazel import Analysis, Builder, BuildError
 from rules_torch.errors import Error
 
 
@@ -34,8 +34,8 @@ class Rebuild:
 @dataclass
 class Trial:
     plan: Plan
-    before: facts.Wheel | None = None
-    after: facts.Wheel | None = None
+    before: library_interfaces.Wheel | None = None
+    after: library_interfaces.Wheel | None = None
     rebuilds: list[Rebuild] = field(default_factory=list)
     failure: str = ""
 
@@ -77,10 +77,10 @@ def run(plan: Plan, builder: Builder, switch: Callable[[bool], None], is_new: bo
     return trial
 
 
-def _wheel(builder: Builder, target: str, analysis: Analysis) -> facts.Wheel:
+def _wheel(builder: Builder, target: str, analysis: Analysis) -> library_interfaces.Wheel:
     if [name[-4:] for name in analysis.outputs] != [".whl"]:
         raise Error(f"{target} does not build one wheel. Give --canary a `wheel` target.")
-    return facts.of_wheel(builder.output(analysis.outputs[0]))
+    return library_interfaces.of_wheel(builder.output(analysis.outputs[0]))
 
 
 def _probes(actions: Collection[rebuild.Action]) -> list[rebuild.Action]:

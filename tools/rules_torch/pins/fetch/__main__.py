@@ -21,29 +21,31 @@ def lay_out(
 ) -> tuple[list[Path], list[Path], str]:
     """Return the folders and files to watch, and a word that tells this source from the pinned."""
     # Imported late: it loads the network code, which a warm `tree` has no use for.
-    from rules_torch.formats import patches
-    from rules_torch.pins.fetch import changes, listings, local
+    from rules_torch.pins.fetch import edited_sources, own_source, watched_folders
 
     if own:
-        local.check_tree(bundle, own)
+        own_source.check_tree(bundle, own)
     pinned = fetch.tree(bundle)
     patched: dict[str, bytes | None] = {}
     if folder:
+        sys.path.insert(0, str(fetch.tree(lock.named("pypi-patches"))))
+        from rules_torch.formats import patches
+
         result, unused = patches.apply_folder(folder, pinned)
         patched = result.files
         for path in unused:
             print(f"WARNING: Not applied: {path}", file=sys.stderr)
-    listed, files = local.lay_out(bundle, own or pinned, patched, Path.cwd()), []
+    listed, files = own_source.lay_out(bundle, own or pinned, patched, Path.cwd()), []
     changed, word = list(patched), ""
     if own:
-        found = changes.survey(Path.cwd(), pinned)
+        found = edited_sources.survey(Path.cwd(), pinned)
         changed, word = found.changed, "edited"
         if watch_edits:
             listed = sorted({*listed, *(own / name for name in found.folders)})
             files = [own / name for name in found.sources]
     elif patched:
         word = "patch" + hashlib.sha256(ascii(sorted(patched.items())).encode()).hexdigest()[:8]
-    listings.record(Path.cwd(), [*listed, *([folder] if folder else [])])
+    watched_folders.record(Path.cwd(), [*listed, *([folder] if folder else [])])
     if changed:
         # Every target of the repository sees these, and keeps the files out of its batches.
         features = json.dumps([f"patched:{name}" for name in changed], ensure_ascii=False)

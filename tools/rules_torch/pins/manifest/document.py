@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -97,10 +96,8 @@ class Document:
 
     def __init__(self, path: Path, data: bytes) -> None:
         self.path = path
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        self._encoding = ("utf-16-le" if data[0] == 0xFF else "utf-16-be") if wide else "utf-8"
         try:
-            text = data.decode(self._encoding)
+            text = data.decode()
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise Error(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
@@ -178,7 +175,7 @@ class Document:
         return Document(self.path, self._encode(copy.as_string()))
 
     def _encode(self, text: str) -> bytes:
-        return (self._bom + text.replace("\n", self._newline)).encode(self._encoding)
+        return (self._bom + text.replace("\n", self._newline)).encode()
 
     def to_bytes(self) -> bytes:
         return self._encode(self._text)

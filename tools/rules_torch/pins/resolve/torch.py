@@ -7,7 +7,6 @@ import re
 import urllib.parse
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import IO, Any
 
 from packaging import utils
@@ -16,7 +15,7 @@ from packaging.requirements import Requirement
 from rules_torch.errors import Error
 from rules_torch.formats import torch_wheel
 from rules_torch.pins import variants
-from rules_torch.pins.fetch import download, index_settings, transfer
+from rules_torch.pins.fetch import transfer
 from rules_torch.pins.manifest.model import Want
 from rules_torch.pins.resolve import locks, versions
 from rules_torch.pins.resolve.index import File, Index
@@ -86,8 +85,7 @@ class Torches:
     ) -> Lock:
         recipe, more = want.recipe, {}
         if recipe.url:
-            get = partial(transfer.copy, index_settings.with_login(recipe.url))
-            path = download.unpinned(file_name(recipe.url), get)
+            path = self._configured().stored(File(file_name(recipe.url), recipe.url, {}))
             file = File(path.name, recipe.url, {"sha256": path.parent.name})
             size, wheels = path.stat().st_size, {variants.python_of(file.name): file}
             stream: IO[bytes] = path.open("rb")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rules_torch import redact
 from rules_torch.commands.bump.changes import Change, Pin
-from rules_torch.commands.bump.facts import Linkage, Wheel
+from rules_torch.commands.bump.library_interfaces import Linkage, Wheel
 from rules_torch.commands.bump.trial import Rebuild, Trial
 
 _MAX_ROWS = 60  # A pull request's text may have 65,536 characters.
