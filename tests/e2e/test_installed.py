@@ -1,8 +1,12 @@
 """`rules-torch` as pip and uv install it, in a new environment outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+import uuid
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +80,21 @@ def test_it_builds_the_checkouts_canary_and_analyses_pytorch(
     assert wheel.read_bytes() == built(bazel, tmp_path, canary.WHEEL, *CUDA).read_bytes()
     named = installed("cquery", "--output=files", "@rules_torch//:wheel", *CUDA).stdout
     assert "/torch-2.6.0+cu121-cp312-cp312-manylinux_2_28_x86_64.whl" in named
+
+
+def test_actions_see_rules_that_are_installed_in_tmp(with_pip, workspace_of):
+    """As pip installs a build backend. A result from the cache would show nothing."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        (package,) = with_pip.parents[1].glob("lib/*/site-packages/rules_torch")
+        shutil.copytree(package, Path(folder, "rules_torch"))
+        installed = workspace_of(with_pip)
+        installed.env = {"PYTHONPATH": folder}
+        (installed.workspace / "a.c").write_text(f'char a[] = "{uuid.uuid4()}"; int main() {{}}')
+        (installed.workspace / "BUILD.bazel").write_text(
+            'load("@rules_torch//bazel:defs.bzl", "cpp_binary")\n'
+            'cpp_binary(name = "a", srcs = ["a.c"])'
+        )
+        assert any("Link" in spawn.mnemonic for spawn in installed.executed("//:a"))
 
 
 @pytest.mark.skipif(not REGISTRY, reason="RULES_TORCH_TEST_REGISTRY names no module registry")

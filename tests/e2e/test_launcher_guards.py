@@ -66,6 +66,41 @@ def test_bazel_keeps_within_the_limit_of_a_parent_group(plain, tmp_path, limit):
     subprocess.run(command, cwd=plain.workspace, env=os.environ | plain.env, check=True)
 
 
+@pytest.mark.parametrize("put_back", ["during the build", "after it", "after Ctrl-C"])
+def test_a_file_that_is_saved_during_a_build_leaves_no_wrong_result(plain, tmp_path, put_back):
+    source, output = plain.workspace / "a.source", plain.workspace / "bazel-bin/slow_reader.txt"
+    source.write_text("earlier")
+    build = ["build", "after_reader", "slow_reader", f"--define=gate={tmp_path}"]
+    build.append(f"--disk_cache={tmp_path}/cache")
+    (tmp_path / "hold").touch()
+    options = {"cwd": plain.workspace, "env": os.environ | plain.env}
+    with subprocess.Popen(plain.command(*build), **options) as first:
+        until(lambda: (tmp_path / "started").exists() or first.poll() is not None)
+        source.write_text("edited")
+        (tmp_path / "open").touch()
+        until(lambda: (tmp_path / "read").exists() or first.poll() is not None)
+        if put_back == "during the build":
+            source.write_text("earlier")
+        if put_back == "after Ctrl-C":
+            first.send_signal(signal.SIGINT)
+            assert first.wait() == 8
+        (tmp_path / "hold").unlink()
+    if put_back != "after Ctrl-C":
+        assert (first.returncode, output.read_text().strip()) == (0, source.read_text())
+    source.write_text("earlier")
+    for _ in ("from the output tree", "from the disk cache"):
+        plain(*build)
+        assert output.read_text().strip() == "earlier"
+        plain("clean")
+
+
+def test_a_file_that_keeps_changing_fails_the_build(plain, tmp_path):
+    (plain.workspace / "a.source").touch()
+    said = plain.fails("build", "restless", f"--disk_cache={tmp_path}")
+    assert said.count("a.source was saved during the build") == 3
+    assert not (plain.workspace / "bazel-bin/restless.txt").exists()
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_release_stops_its_build(initialized, tmp_path, number):
     (tmp_path / "release.toml").write_text('[builds.a]\ntargets = ["//:waiting"]\n')

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -81,15 +82,17 @@ def test_bzlmod_is_seen_on_the_command_line(line, expected):
 @pytest.mark.parametrize(("status", "runs"), [(0, 1), (1, 1), (39, 2)])
 def test_only_a_lost_input_is_built_again(tmp_path, status, runs):
     script = f'echo "$@" >>{tmp_path}/runs; exit {status}'
-    assert recovery.run(["/bin/sh", "-c", script, "sh", "build", "--", "-//a"]) == status
+    command = ["/bin/sh", "-c", script, "sh", "build", "--", "-//a"]
+    assert recovery.run(command, tmp_path / "events") == status
     lines = ["build -- -//a", "build --remote_download_outputs=all -- -//a"]
     assert (tmp_path / "runs").read_text().splitlines() == lines[:runs]
     assert recovery.applies(["--batch", "build"])
     assert not recovery.applies(["query", "build"])
 
 
-def test_signal_to_the_wrapper_reaches_bazel():
-    code = "import sys, rules_torch.launcher.recovery as r; sys.exit(r.run(sys.argv[1:]))"
+def test_signal_to_the_wrapper_reaches_bazel(tmp_path):
+    code = "import sys, rules_torch.launcher.recovery as r\n"
+    code += f"sys.exit(r.run(sys.argv[1:], r.Path('{tmp_path}/events')))"
     line = [sys.executable, "-c", code, "/bin/sh", "-c", "echo; exec sleep 600"]
     with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
@@ -136,14 +139,15 @@ def test_failing_step_fails_the_run_but_not_the_later_steps(tmp_path, monkeypatc
     assert checks.run(*checks.parse(["good"]), tmp_path) == 0
 
 
-def test_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
+def test_rules_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
     with tempfile.TemporaryDirectory(dir="/tmp") as top:
-        for name in ("a", "b", "trees"):
+        for name in ("a", "b", "c", "rules", "trees"):
             os.mkdir(f"{top}/{name}")
+        monkeypatch.setattr(sandbox, "ROOT", Path(top, "rules"))
         monkeypatch.setenv("RULES_TORCH_HOME", top)
         environ = {"RULES_TORCH_SOURCE_A": f"{top}/a", "RULES_TORCH_SOURCE_C": "/usr"}
-        flags = ["--repo_env", f"RULES_TORCH_SOURCE_B={top}/b"]
-        mounts = [f"--sandbox_add_mount_pair={top}/{name}" for name in ("a", "b", "trees")]
+        flags = ["--repo_env", f"RULES_TORCH_SOURCE_B={top}/b", f"--override_module=c={top}/c"]
+        mounts = [f"--sandbox_add_mount_pair={top}/{name}" for name in sorted(os.listdir(top))]
         arguments = sandbox.with_mounts(["--batch", "run", *flags], environ)
         assert arguments == ["--batch", "run", *mounts, *flags]
         assert sandbox.with_mounts(["query", "test"], environ) == ["query", "test"]
@@ -151,7 +155,8 @@ def test_a_store_and_sources_in_tmp_are_mounted_for_builds_alone(monkeypatch):
 
 def test_a_program_that_ends_like_a_lost_input_is_not_run_twice(tmp_path):
     program = f"open('{tmp_path}/runs', 'a').write('1'); raise SystemExit(39)"
-    assert recovery.run(["/bin/sh", "-c", 'exec "$0" -c "$1"', sys.executable, program]) == 39
+    command = ["/bin/sh", "-c", 'exec "$0" -c "$1"', sys.executable, program]
+    assert recovery.run(command, tmp_path / "events") == 39
     assert (tmp_path / "runs").read_text() == "1"
 
 

@@ -24,6 +24,31 @@ step(
     ],
 )
 
+# Says that it has started, waits, and only then reads its source.
+step(
+    name = "slow_reader",
+    srcs = glob(
+        ["*.source"],
+        allow_empty = True,
+    ),
+    script = 'echo >>"$GATE/started"; until [ -e "$GATE/open" ]; do sleep 0.1; done',
+)
+
+step(
+    name = "after_reader",
+    srcs = [":slow_reader"],
+    script = 'echo >>"$GATE/read"; while [ -e "$GATE/hold" ]; do sleep 0.1; done',
+)
+
+step(
+    name = "restless",
+    srcs = glob(
+        ["*.source"],
+        allow_empty = True,
+    ),
+    script = "echo more >>a.source",
+)
+
 step(
     name = "on_gpu",
     exec_properties = {"gpu": "1"},

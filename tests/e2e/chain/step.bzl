@@ -16,5 +16,5 @@ def _step_impl(ctx):
 step = rule(
     doc = "Runs `script`, then writes the value of `--define=NAME=` and the content of `srcs`.",
     implementation = _step_impl,
-    attrs = {"script": attr.string(), "srcs": attr.label_list()},
+    attrs = {"script": attr.string(), "srcs": attr.label_list(allow_files = True)},
 )

@@ -18,10 +18,12 @@ from rules_torch.launcher import (
     limits,
     recovery,
     sandbox,
+    saved_files,
+    scratch,
     workspace,
 )
 from rules_torch.pins import fetch, lock
-from rules_torch.pins.fetch import files, watched_folders
+from rules_torch.pins.fetch import files, store, watched_folders
 
 BUNDLES = {"7": "bazel", "9": "bazel-9"}
 _YEAR = 365 * 24 * 3600
@@ -50,13 +52,22 @@ def main() -> None:
     # conda-forge's bin/bazel is a script that splits quoted arguments.
     program = str(prefix / "bin" / "bazel-real")
     arguments = sandbox.with_mounts(sys.argv[1:], os.environ)
-    command = [program, *_startup_options(prefix, arguments), *arguments]
     try:
         if recovery.applies(arguments):
-            sys.exit(recovery.run(command))
-        os.execv(program, command)
+            sys.exit(_build(program, prefix, arguments))
+        os.execv(program, [program, *_startup_options(prefix, arguments, {}), *arguments])
     except OSError as error:
-        raise _damaged(prefix, error) from None
+        if error.filename in (None, program):
+            raise _damaged(prefix, error) from None
+        raise Error(f"cannot write {error.filename}: {error.strerror}.") from None
+
+
+def _build(program: str, prefix: Path, arguments: list[str]) -> int:
+    # A server that another job started may have another /tmp, but it sees the store.
+    with scratch.folder(store.home() if os.access(store.home(), os.W_OK) else None) as folder:
+        events = folder / "events.txt"
+        options = _startup_options(prefix, arguments, saved_files.flags(events))
+        return recovery.run([program, *options, *arguments], events)
 
 
 def _bundle() -> str:
@@ -71,10 +82,10 @@ def _damaged(prefix: Path, cause: object) -> Error:
     return Error(f"the pinned Bazel is damaged: {cause}. To fetch it again: {removal}")
 
 
-def _startup_options(prefix: Path, arguments: list[str]) -> list[str]:
+def _startup_options(prefix: Path, arguments: list[str], more: dict[str, list[str]]) -> list[str]:
     if arguments == ["--version"]:  # Bazel takes this only as its sole argument.
         return []
-    options = [f"--install_base={install_base(prefix)}", f"--invocation_policy={_defaults()}"]
+    options = [f"--install_base={install_base(prefix)}", f"--invocation_policy={_defaults(more)}"]
     options += host.output_root(arguments)
     here = workspace.find(Path.cwd())
     installed = here if here and workspace.uses_installed_rules(here) else None
@@ -100,9 +111,9 @@ def install_base(prefix: Path) -> Path:
     return base
 
 
-def _defaults() -> str:
+def _defaults(more: dict[str, list[str]]) -> str:
     """A policy, unlike a flag or an added rc file, yields to each of the user's rc files."""
-    defaults = {"disk_cache": [str(disk_cache.path())], **_resources()}
+    defaults = {"disk_cache": [str(disk_cache.path())], **_resources(), **more}
     policies = []
     for name, values in defaults.items():
         texts = [f"flag_value: {json.dumps(value, ensure_ascii=False)}" for value in values]
