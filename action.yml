@@ -23,17 +23,36 @@ inputs:
   arguments:
     description: More arguments of `rules-torch wheel`, one on each line.
     default: ""
+  cache-gb:
+    description: >-
+      What all jobs of the matrix together save in GitHub's cache, or 0 for nothing.
+      A repository has 10 GB, and the last run's entries stay while this run's are saved.
+    default: "4"
+  free-disk:
+    description: Whether to make room on a hosted runner by removing its Android, .NET and Haskell tools.
+    default: "true"
 
 runs:
   using: composite
   steps:
+    - id: prepare
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH/tools"
+        python3 -m dev.action prepare "--cache-gb=$CACHE_GB" "--jobs=$JOBS" "--free-disk=$FREE_DISK" >>"$GITHUB_OUTPUT"
+      env:
+        CACHE_GB: ${{ inputs.cache-gb }}
+        FREE_DISK: ${{ inputs.free-disk }}
+        JOBS: ${{ strategy.job-total || 1 }}
     - id: restore
+      if: steps.prepare.outputs.cached
       uses: actions/cache/restore@v4
       with:
-        path: ~/.cache/rules_torch/disk-cache
-        key: rules-torch-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
+        path: ${{ steps.prepare.outputs.path }}
+        key: rules-torch-${{ github.job }}-${{ strategy.job-index }}-latest
         restore-keys: rules-torch-${{ github.job }}-${{ strategy.job-index }}-
-    - shell: bash
+    - id: build
+      shell: bash
       run: |
         mapfile -t more < <(grep . <<<"$ARGUMENTS")
         python3 "$GITHUB_ACTION_PATH/tools/command" wheel "$SOURCE" "--torch=$TORCH" "--python=$PYTHONS" \
@@ -44,14 +63,22 @@ runs:
         CUDA: ${{ inputs.cuda }}
         OUTPUT: ${{ inputs.output }}
         PYTHONS: ${{ inputs.python }}
+        RULES_TORCH_CACHE_GB: ${{ steps.prepare.outputs.limit }}
         SOURCE: ${{ inputs.source }}
         TORCH: ${{ inputs.torch }}
     # Also after a failure or a timeout, so that the next run resumes.
-    - if: always()
+    - id: finish
+      if: always() && steps.prepare.outputs.cached
       shell: bash
-      run: RULES_TORCH_CACHE_GB=5 python3 "$GITHUB_ACTION_PATH/tools/command" store --trim=1000
-    - if: always()
+      run: |
+        cd "$GITHUB_ACTION_PATH/tools"
+        python3 -m dev.action finish "--cache-gb=$CACHE_GB" "--jobs=$JOBS" >>"$GITHUB_OUTPUT"
+      env:
+        CACHE_GB: ${{ inputs.cache-gb }}
+        JOBS: ${{ strategy.job-total || 1 }}
+    - id: save
+      if: always() && steps.finish.outputs.content && !endsWith(steps.restore.outputs.cache-matched-key, steps.finish.outputs.content)
       uses: actions/cache/save@v4
       with:
-        path: ~/.cache/rules_torch/disk-cache
-        key: ${{ steps.restore.outputs.cache-primary-key }}
+        path: ${{ steps.prepare.outputs.path }}
+        key: rules-torch-${{ github.job }}-${{ strategy.job-index }}-${{ steps.finish.outputs.content }}

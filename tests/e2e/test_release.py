@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from rules_torch.launcher import environment
-from support import consumers
+from support import ROOT, consumers, manual
 from support.consumers import run
 from support.packages import tree
 
@@ -73,9 +73,11 @@ def test_uv_locks_and_installs(index, tmp_path):
 
 
 def test_poetry_locks_and_installs(index, tmp_path):
+    (shown,) = (text for _, text in manual.blocks(ROOT / "docs/packages.md") if "poetry" in text)
+    tables = shown[shown.index("[[tool.poetry") :].replace("canary", "parcel")
+    tables = tables.replace("http://localhost:8000/simple", index)
     (tmp_path / "pyproject.toml").write_text(
-        f"{PROJECT}\n[tool.poetry]\npackage-mode = false\n\n"
-        f'[[tool.poetry.source]]\nname = "release"\nurl = "{index}"\n'
+        f"{PROJECT}\n[tool.poetry]\npackage-mode = false\n\n{tables}"
     )
     python = consumers.environment(tmp_path / ".venv")
     poetry = (environment.python("python-tools", ["pypi-poetry"]), "-m", "poetry")
@@ -84,6 +86,9 @@ def test_poetry_locks_and_installs(index, tmp_path):
         "POETRY_KEYRING_ENABLED": "false",
         "VIRTUAL_ENV": tmp_path / ".venv",
     }
+    sources = "from poetry.factory import Factory as F; pool = F().create_poetry().pool\n"
+    sources += "print(*(each.name for each in pool.repositories))"
+    assert run(poetry[0], "-c", sources, cwd=tmp_path, **variables) == "PyPI\n"
     run(*poetry, "lock", cwd=tmp_path, **variables)
     assert (tmp_path / "poetry.lock").read_text().count('.whl", hash = "sha256:') == 2
     run(*poetry, "install", cwd=tmp_path, **variables)

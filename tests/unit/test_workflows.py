@@ -14,6 +14,7 @@ from dev.reference import support
 from rules_torch import cli as command
 from rules_torch.commands.cluster.ticket import Ticket
 from rules_torch.commands.release import plan
+from rules_torch.launcher import version
 from rules_torch.pins import fetch, lock, variants
 from support import ROOT
 
@@ -66,19 +67,26 @@ def test_every_slow_test_is_in_a_nightly_group():
     assert all(path.exists() for path in listed)
 
 
-def test_the_action_passes_its_inputs_as_they_are_typed(tmp_path):
-    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]
-    (tmp_path / "tools").mkdir()
-    (tmp_path / "tools/command").write_text("import json, sys; print(json.dumps(sys.argv[1:]))")
-    variables = dict.fromkeys(step["env"], "") | {
-        "SOURCE": "a b",
-        "TORCH": "2.9",
-        "ARCHS": "8.0;9.0",
-    }
-    variables |= {"ARGUMENTS": "--env=A=$(b) c\n\n--dry-run", "GITHUB_ACTION_PATH": str(tmp_path)}
-    said = subprocess.check_output(["bash", "-e", "-c", step["run"]], env=os.environ | variables)
-    expected = "wheel|a b|--torch=2.9|--python=|--archs=8.0;9.0|--output=|--env=A=$(b) c|--dry-run"
-    assert json.loads(said) == expected.split("|")
+def test_a_tag_gives_the_archive_and_the_metadata_that_the_registry_needs(tmp_path):
+    (job,) = yaml.safe_load(WORKFLOWS["registry"].read_text())["jobs"].values()
+    (script,) = (step["run"] for step in job["steps"] if step.get("id") == "archive")
+    (tmp_path / "tools").symlink_to(ROOT / "tools")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Release"]):
+        subprocess.run([*git, *arguments], cwd=tmp_path, check=True)
+    github = {"REPOSITORY": "a/b", "ACTOR": "c", "ACTOR_ID": "7", "OUTPUT": "outputs"}
+    variables = os.environ | {f"GITHUB_{name}": value for name, value in github.items()}
+    for tag, status in {"v0.0.0": 1, f"v{version()}": 0}.items():
+        tagged = variables | {"GITHUB_REF_NAME": tag}
+        assert subprocess.call(["bash", "-e", "-c", script], cwd=tmp_path, env=tagged) == status
+    url = json.loads((ROOT / ".bcr/source.template.json").read_text())["url"]
+    assert (tmp_path / os.path.basename(url).format(VERSION=version())).is_file()
+    metadata = json.loads((tmp_path / "outputs").read_text().partition("metadata=")[2])
+    assert (metadata["homepage"], metadata["repository"]) == (
+        "https://github.com/a/b",
+        ["github:a/b"],
+    )
+    assert metadata["maintainers"] == [{"name": "c", "github": "c", "github_user_id": 7}]
 
 
 @pytest.mark.parametrize("has_ticket", [True, False])

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from rules_torch.commands import store as command
+from rules_torch.launcher import disk_cache
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import store
 from support import archives
@@ -34,6 +35,41 @@ def test_trim_takes_downloads_and_then_the_tree_that_was_used_longest_ago(trees,
     assert all(tree.exists() for tree in trees)
     run(monkeypatch, "--trim=0.0015")
     assert [tree.exists() for tree in trees] == [True, False]
+
+
+@pytest.fixture
+def left_by_wheel(home, monkeypatch):
+    """Two pooled workspaces, one of the last release, and three results. 100 MB each."""
+    monkeypatch.setenv("RULES_TORCH_CACHE_GB", "0.25")
+    names = ["projects/my-project/bazel/a", "disk-cache/calls/ab/old", "disk-cache/cas/ab/newer"]
+    names += ["disk-cache/calls/ab/newest", "projects/0/bazel/a", "projects/1/bazel/a", "other/a"]
+    for age, name in enumerate(names):
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        with (home / name).open("w") as file:
+            file.truncate(10**8)
+        os.utime(home / name, (age, age))
+    os.utime(home / "projects/my-project", (0, 0))
+    return lambda part: sorted(path.name for path in home.glob(part))
+
+
+def test_what_wheel_leaves_is_shown_and_trimmed_unless_in_use(left_by_wheel, monkeypatch, capsys):
+    run(monkeypatch)
+    said = capsys.readouterr().out
+    assert said.startswith("   0.7 GB")
+    assert "0.3 GB  projects" in said
+    assert "0.3 GB  disk-cache" in said
+    with store.locked("projects-1"):
+        run(monkeypatch, "--trim")
+        assert "Freed 0.3 GB" in capsys.readouterr().out
+        run(monkeypatch, "--trim=0")
+    assert left_by_wheel("projects/*") == ["1"]
+    assert left_by_wheel("disk-cache/*/*/*") == ["newer", "newest"]
+
+
+def test_a_build_trims_old_results_and_workspaces_unasked(left_by_wheel):
+    disk_cache.trim_if_due()
+    assert left_by_wheel("projects/*") == ["0", "1"]
+    assert left_by_wheel("disk-cache/*/*/*") == ["newer", "newest"]
 
 
 def test_verify_reads_every_byte(trees, home, monkeypatch, capsys):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rules_torch.errors import Error
-from rules_torch.launcher import disk_cache, workspace
+from rules_torch.launcher import disk_cache, wheel_workspaces, workspace
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import files, seal, store
 from rules_torch.pins.fetch.download import file_hash
@@ -23,8 +23,8 @@ from rules_torch.pins.fetch.download import file_hash
 # In the order in which `--trim` gives them up: a build needs no download that it has unpacked.
 _PARTS = {
     "downloads": "archives as they were downloaded",
-    "installed": "environments of tests and comparisons",
-    "projects": "workspaces of `rules-torch wheel`",
+    "installed": "environments of `wheel`, tests and comparisons",
+    wheel_workspaces.PART: "workspaces of `rules-torch wheel`",
     "trees": "unpacked tools and libraries",
 }
 
@@ -56,27 +56,30 @@ def _gb(size: int) -> str:
 
 def summary() -> Iterator[str]:
     found, cache = entries(), files.size(disk_cache.path())
-    yield f"{_gb(sum(entry.size for entry in found) + cache)}  {store.home()}"
+    listed = {*_PARTS, disk_cache.path().name}
+    rest = sum(files.size(path) for path in store.home().glob("*") if path.name not in listed)
+    yield f"{_gb(sum(entry.size for entry in found) + cache + rest)}  {store.home()}"
     for part, meaning in _PARTS.items():
         yield f"{_gb(sum(e.size for e in found if e.part == part))}  {part}: {meaning}"
     names = {fetch.tree_path(bundle): bundle.name for bundle in _bundles()}
     for entry in sorted((e for e in found if e.part == "trees"), key=lambda e: -e.size)[:5]:
         yield f"{_gb(entry.size)}    {names.get(entry.path, 'of another lock')}"
     yield f"{_gb(cache)}  disk-cache: results of builds, at most {disk_cache.limit() / 1e9:g} GB"
+    yield f"{_gb(rest)}  the rest, which is not trimmed"
 
 
 def trim(limit: float) -> int:
     """Remove entries until all but the disk cache fit in `limit` bytes. Return the bytes freed."""
     # Running servers read these.
     kept = {fetch.tree_path(lock.named(name)) for name in ("bazel", "python-tools", "pypi-tools")}
-    found, freed = entries(), 0
-    excess = sum(entry.size for entry in found) - limit
+    freed = wheel_workspaces.remove_idle(0)
+    found = entries()
+    excess = freed + sum(entry.size for entry in found) - limit
     for entry in sorted(found, key=lambda entry: (list(_PARTS).index(entry.part), entry.used)):
-        if freed < excess and entry.path not in kept:
+        if freed < excess and entry.path not in kept and not store.is_locked(entry.path):
             store.remove(entry.path)
             freed += entry.size
-    folders = [disk_cache.path() / "ac", disk_cache.path() / "cas"]
-    return freed + disk_cache.trim(folders, disk_cache.limit())
+    return freed + disk_cache.trim(disk_cache.folders(), disk_cache.limit())
 
 
 def damaged() -> Iterator[tuple[Path, str]]:
@@ -100,8 +103,8 @@ def main() -> int:
         type=float,
         const=10,
         metavar="GB",
-        help="remove downloads, then what was used longest ago, down to this size (10), "
-        "not counting the disk cache",
+        help="remove the workspaces of `wheel`, then downloads and what was used longest ago, "
+        "down to this size (10), not counting the disk cache",
     )
     add("--verify", action="store_true", help="check every file against its hash")
     options = parser.parse_args()

@@ -58,7 +58,9 @@ def examine(flags: Sequence[str]) -> Iterator[Finding]:
     else:
         yield from describe(resolved)
         variant = resolved["variant"]
-        yield from gpus.check(resolved["archs"], variant["cuda"], variant["cuda_version"])
+        yield from gpus.check(
+            resolved["archs"], variant["cuda"], variant["cuda_version"], variant["arch_codes"]
+        )
     yield machine.disk(store.home())
     yield machine.trees()
     yield machine.cache()

@@ -1,11 +1,13 @@
 """This machine's GPUs. No build asks: only the doctor does."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rules_torch.commands.doctor.findings import Finding
+from rules_torch.pins.archs import Arch
 
 # The oldest driver for each major version of CUDA.
 _DRIVERS = {"12": 525, "13": 580}
@@ -35,7 +37,9 @@ def flags(gpus: Sequence[Gpu], archs_of: Mapping[str, Sequence[str]], chosen: st
     configs = [config for config, archs in archs_of.items() if set(wanted) <= set(archs)]
     if not configs:
         listed = " and ".join(wanted)
-        return Finding("flags", f"no pinned CUDA builds for {listed}", "Add one with //tools:bump.")
+        return Finding(
+            "flags", f"no pinned CUDA builds for {listed}", "Add one with `bump --add-cuda`."
+        )
     config = chosen if chosen in configs else configs[0]
     return Finding("flags", f'--config={config} --cuda_archs="{";".join(wanted)}"')
 
@@ -49,10 +53,40 @@ def driver(version: str, cuda_version: str | None) -> Finding:
     return Finding("driver", version, fix)
 
 
+def _runs_on(code: Arch, gpu: tuple[int, int]) -> bool:
+    own = (code.major, code.minor)
+    if code.suffix == "a":
+        return own == gpu
+    return own <= gpu and (code.major == gpu[0] or (code.ptx and not code.suffix))
+
+
+def code_for(gpu: Gpu, codes: Sequence[str], cuda_version: str) -> Finding:
+    """Check what the GPU would run. A driver runs a newer CUDA's machine code, but not its PTX."""
+    usable = [code for code in map(Arch.named, codes) if _runs_on(code, _number(gpu.architecture))]
+    if not usable:
+        return Finding("GPU code", f"this build has none for {gpu.architecture}")
+    best = max(usable, key=lambda code: (not code.ptx, code))
+    text = f"{gpu.architecture} runs {best}"
+    if not best.ptx:
+        return Finding("GPU code", text)
+    said = subprocess.run(["nvidia-smi", "-q"], capture_output=True, text=True, check=False).stdout
+    newest = re.search(r"CUDA [\w ]*Version\s*: (\d+\.\d+)", said)
+    if not newest:
+        return Finding("GPU code", f"{text}, if the driver knows CUDA {cuda_version}")
+    fix = (
+        f"That is PTX of CUDA {cuda_version}, and this driver compiles it only up to {newest[1]}. "
+        "Upgrade the driver, or build machine code with the flags below."
+    )
+    return Finding("GPU code", text, fix if _number(newest[1]) < _number(cuda_version) else "")
+
+
 def check(
-    archs_of: Mapping[str, Sequence[str]], chosen: str, cuda_version: str | None
+    archs_of: Mapping[str, Sequence[str]],
+    chosen: str,
+    cuda_version: str | None,
+    codes: Sequence[str],
 ) -> list[Finding]:
-    """Describe the GPUs, the driver and the flags for them."""
+    """Describe the GPUs, the driver, which of the build's `codes` run, and the flags for them."""
     if not shutil.which("nvidia-smi"):
         return [Finding("GPU", "none (no nvidia-smi). Building needs none.")]
     query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
@@ -64,5 +98,6 @@ def check(
     return [
         *(Finding("GPU", f"{gpu.name} ({gpu.architecture})") for gpu in gpus),
         driver(gpus[0].driver, cuda_version),
+        *dict.fromkeys(code_for(gpu, codes, cuda_version) for gpu in gpus if cuda_version),
         flags(gpus, archs_of, chosen),
     ]

@@ -53,6 +53,16 @@ def last_use(path: Path) -> float:
     return (_use_record(path) if _use_record(path).exists() else path).lstat().st_mtime
 
 
+def is_locked(path: Path) -> bool:
+    """Whether a command holds an entry's lock."""
+    try:
+        with (home() / "locks" / f"{path.parent.name}-{path.name}").open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def remove(path: Path) -> None:
     """Take an entry out of the store in one step, and then delete it."""
     with staging(f"{path.parent.name}-{path.name}") as staged:
