@@ -1,8 +1,13 @@
 """Fixtures for all tests, and the --full option."""
 
+import os
+
 import pytest
 
 from support.bazel import Bazel, copy_checkout
+
+# No test reads PyTorch's own index.
+os.environ["RULES_TORCH_PYTORCH_INDEX"] = ""
 
 
 def pytest_addoption(parser):

@@ -13,6 +13,7 @@ def _from_torch(env):
     for settings, expected in [
         (_settings(), ("2.6", False, "")),
         (_settings(cuda = "cu121"), ("2.6", False, "5.0;6.0;7.0;7.5;8.0;8.6;9.0")),
+        (_settings(cuda = "cu126"), ("2.7", True, "5.0;6.0;7.0;7.5;8.0;8.6;9.0")),
         (_settings(cuda = "cu130"), ("2.11", True, "7.5;8.0;8.6;9.0;10.0;12.0")),
         (_settings(cuda = "13.0"), ("2.11", True, "7.5;8.0;8.6;9.0;10.0;12.0")),
         (_settings(cuda = "cu130", sm90 = True), ("2.11", True, "")),
@@ -26,6 +27,7 @@ def _from_torch(env):
     asserts.equals(env, "20", _settings(torch = "2.14").flags["cxx_standard"])
     for settings, sides in [
         (_settings(cuda = "cu130", torch = "2.6"), ["torch 2.6 is built for cu124", "go with cu130", "--config=cu121", "--torch=2.11"]),
+        (_settings(cuda = "cu126", torch = "2.6"), ["another C++ ABI", "bump --add-torch 2.6.0+cu126", "--config=cu124"]),
         (_settings(cuda = "cu130", cxx11_abi = False), ["--cxx11_abi=false", "torch 2.11.0"]),
         (_settings(torch = "2.16", python = "3.10"), ["no wheel for Python 3.10", "--python=3.11", "--torch=2.14"]),
         (_settings(torch = "2.9", stable_abi = "2.10"), ["stable ABI of torch 2.10", "--torch=2.10"]),

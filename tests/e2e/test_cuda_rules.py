@@ -67,7 +67,7 @@ def test_a_library_that_a_cuda_version_lacks_names_those_that_have_it(bazel):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("cuda", ["cu126", "cu128", "cu130", "cu132"])
+@pytest.mark.parametrize("cuda", ["cu126", "cu128", "cu129", "cu130", "cu132"])
 def test_cufile_nvshmem_nvml_and_nvtx_link(bazel, cuda):
     (program,) = bazel.outputs("//tests/gpu:libraries", f"--config={cuda}", "--config=sm90")
     with program.open("rb") as file:

@@ -51,7 +51,9 @@ def check(bazel, folder, *flags, python="3.12"):
     return wheel, canary.report(run(interpreter, "-m", "canary"))
 
 
-@pytest.mark.parametrize("config", ["cu121", *map(full, ["cu124", "cu126", "cu128", "cu130"])])
+@pytest.mark.parametrize(
+    "config", ["cu121", *map(full, ["cu124", "cu126", "cu128", "cu129", "cu130"])]
+)
 def test_every_cuda_loads_its_own_libraries(bazel, tmp_path, config):
     _, report = check(bazel, tmp_path, f"--config={config}", "--config=sm90", "--mkl=off")
     assert report["Thrust"][0] == f"{config[2:4]}.{config[4]}"

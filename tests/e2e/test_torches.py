@@ -1,12 +1,13 @@
 """The example extensions for each pinned torch."""
 
+import re
 import zipfile
 
 import pytest
 
 from rules_torch.audit import report
 from rules_torch.pins import variants
-from support import ROOT, canary
+from support import ROOT, canary, torches
 from support.consumers import built, run
 
 SWISH, STABLE = "//examples/extension", "//examples/stable"
@@ -44,6 +45,22 @@ def test_the_example_builds_with_each_torchs_own_cuda(bazel, torch):
     flags = [f"--torch={torch}", f"--config={KNOWN.torches[torch].cuda}", "--config=sm90"]
     (audit,) = report.audit(bazel.outputs(f"{SWISH}:wheel", *flags), report.Options())
     assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
+
+
+@pytest.mark.full
+def test_a_cuda_version_chooses_the_build_that_is_pinned_for_it(
+    bazel_in, checkout, tmp_path, monkeypatch
+):
+    libraries = ("c10_cuda", "torch", "torch_cpu", "torch_cuda")
+    files = torches.FILES | {f"torch/lib/lib{name}.so": "" for name in libraries}
+    files |= {"torch/include/a.h": "", "torch/version.py": "cuda = '12.1'"}
+    torches.publish(tmp_path / "whl/cu121", ("2.13.0+cu121", "cp312", "x86_64", files))
+    monkeypatch.setenv("RULES_TORCH_PYTORCH_INDEX", str(tmp_path / "whl"))
+    bazel, flags = bazel_in(checkout), ["--torch=2.13", "--cuda=12.1", "--cuda_archs=9.0"]
+    said = bazel.fails("build", "--nobuild", f"{SWISH}:wheel", *flags)
+    run(checkout / "tools/command", *re.search("`rules-torch (.*)`", said)[1].split(), cwd=checkout)
+    used = bazel("cquery", f"filter('rt_torch_.*:cuda$', deps({SWISH}:wheel))", *flags).stdout
+    assert used.split()[::2] == ["@rt_torch_2_13_cu121//:cuda"]
 
 
 @pytest.mark.full

@@ -1,5 +1,8 @@
 """Small files that read as a torch wheel."""
 
+import hashlib
+from urllib.parse import quote
+
 from support.packages import zip_file
 
 FILES = {
@@ -12,7 +15,7 @@ FILES = {
 }
 
 
-def torch_wheel(folder, version, abi="cp312"):
+def torch_wheel(folder, version, abi="cp312", machine="x86_64", files=FILES):
     requires = [
         "nvidia-cuda-runtime-cu12",
         "cuda-toolkit[cufft]",
@@ -20,5 +23,16 @@ def torch_wheel(folder, version, abi="cp312"):
     ]
     metadata = f"Name: torch\nVersion: {version}\n"
     metadata += "".join(f"Requires-Dist: {line}\n" for line in requires)
-    name = f"torch-{version}-{abi.rstrip('t')}-{abi}-manylinux_2_28_x86_64.whl"
-    return zip_file(folder / name, FILES | {f"torch-{version}.dist-info/METADATA": metadata})
+    name = f"torch-{version}-{abi.rstrip('t')}-{abi}-manylinux_2_28_{machine}.whl"
+    info = {"METADATA": metadata, "WHEEL": "Wheel-Version: 1.0\n"}
+    own = {f"torch-{version}.dist-info/{key}": text for key, text in info.items()}
+    return zip_file(folder / name, files | own)
+
+
+def publish(index, *wheels):
+    """Add wheels, each given by the arguments of `torch_wheel`, to an index in a folder."""
+    for arguments in wheels:
+        file = torch_wheel(index / "torch", *arguments)
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        with (index / "torch/index.html").open("a") as page:
+            page.write(f'<a href="{quote(file.name)}#sha256={digest}">a</a>\n')

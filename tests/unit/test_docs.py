@@ -34,7 +34,7 @@ def test_commands_and_configs_exist(page):
     assert set(commands) <= command.commands().keys()
     rc = (ROOT / ".bazelrc").read_text() + (ROOT / "bazel/rules_torch.bazelrc").read_text()
     configs = re.findall(r"--config=([a-z][a-z0-9-]*)\b", text)
-    assert {config for config in configs if f":{config} " not in rc} <= {"cu129", "installed"}
+    assert {config for config in configs if f":{config} " not in rc} <= {"installed"}
 
 
 def test_commands_are_read_from_shell_blocks_with_their_excuses(tmp_path):

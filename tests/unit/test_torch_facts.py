@@ -1,6 +1,5 @@
 """Reading a torch's build settings from its wheel, and pinning another torch."""
 
-import hashlib
 import json
 from urllib.parse import quote
 
@@ -11,7 +10,7 @@ from rules_torch.errors import Error
 from rules_torch.formats import torch_wheel as reader
 from rules_torch.pins import fetch, lock, variants
 from support import ROOT
-from support.torches import FILES, torch_wheel
+from support.torches import FILES, publish
 
 
 def facts(**changes):
@@ -40,20 +39,11 @@ def test_every_series_is_pinned_with_its_cuda():
     assert {torch.cuda for torch in known.torches.values()} <= set(known.cudas)
 
 
-def publish(world, index, *wheels):
-    folder = world.served / index / "torch"
-    for arguments in wheels:
-        file = torch_wheel(folder, *arguments)
-        digest = hashlib.sha256(file.read_bytes()).hexdigest()
-        with (folder / "index.html").open("a") as page:
-            page.write(f'<a href="{quote(file.name)}#sha256={digest}">a</a>\n')
-
-
 @pytest.fixture
 def world(world):
     recipes = (ROOT / "third_party/recipes/extensions.toml").read_text()
     (world.manifest.parent / "recipes/ours.toml").write_text(recipes)
-    publish(world, "simple", ("2.9.0",), ("2.9.1",), ("2.9.1", "cp314t"), ("2.10.0rc1",))
+    publish(world.served / "simple", ("2.9.0",), ("2.9.1",), ("2.9.1", "cp314t"), ("2.10.0rc1",))
     return world
 
 
@@ -74,7 +64,7 @@ def test_a_series_gets_its_newest_release_and_an_older_one_its_own_name(world):
 
 @pytest.mark.parametrize("origin", ["index", "url", "file"])
 def test_another_origin_is_locked_and_fetched(world, origin):
-    publish(world, "other", ("2.9.1+cu126",))
+    publish(world.served / "other", ("2.9.1+cu126",))
     (file,) = world.served.glob("other/torch/*.whl")
     arguments = {
         "index": ["2.9", f"--index={world.url}/other"],
@@ -105,6 +95,6 @@ def test_a_bad_torch_changes_nothing(world, typed, message):
 
 def test_the_list_notices_a_new_torch_and_cuda(world):
     world.bump("--add-torch", "2.9")
-    publish(world, "simple", ("2.11.0",))
+    publish(world.served / "simple", ("2.11.0",))
     news = [line.split()[0] for line in world.bump("--list").splitlines() if "new: " in line]
     assert news == ["torch-2.11", "cu124"]

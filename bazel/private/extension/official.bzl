@@ -1,7 +1,7 @@
 """Chooses a torch wheel, and the flags that an extension of it must be built with."""
 
 load("//bazel/flags:archs.bzl", "parse_archs")
-load("//bazel/flags:compatibility.bzl", "cuda_config", "objection")
+load("//bazel/flags:compatibility.bzl", "build_for", "cuda_config", "objection", "other_build")
 load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "PYTHONS", "TORCHES", "torches_of")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 
@@ -18,12 +18,14 @@ def _objection(name, pin, wanted):
     """Returns why a torch does not go with what is wanted, and the flags that would, or None."""
     if not all([fact in pin.facts for fact in ("archs", "cuda", "cxx11_abi", "pybind11")]):
         return "The lock %s has no facts of its wheel." % pin.name, ["`bump --sync` to write it again"]
-    why = objection(name, pin.facts, wanted.cuda, "")
+    why = objection(name, pin, wanted.cuda, "")
     if why:
-        return why + ".", ["--config=" + each for each in CUDA.keys() + ["cpu"] if not objection(name, pin.facts, each, "")]
-    why = objection(name, pin.facts, "cpu", wanted.python)
+        other = other_build(name, pin, wanted.cuda)
+        advice = " If PyTorch publishes %s, pin it with `rules-torch bump --add-torch %s`." % (other, other) if other else ""
+        return why + "." + advice, ["--config=" + each for each in CUDA.keys() + ["cpu"] if not objection(name, pin, each, "")]
+    why = objection(name, pin, "cpu", wanted.python)
     if why:
-        return why + ".", ["--python=" + each for each in PYTHONS if not objection(name, pin.facts, "cpu", each)]
+        return why + ".", ["--python=" + each for each in PYTHONS if not objection(name, pin, "cpu", each)]
     if wanted.oldest and numbers(pin.version) < numbers(wanted.oldest):
         return "The extension uses the stable ABI of torch %s, which torch %s lacks." % (wanted.oldest, pin.version), []
     return None
@@ -44,7 +46,7 @@ def choose(torch, platform, wanted):
         return struct(error = "There is no torch to build an extension against for %s: its wheels need MSVC. Leave out --config=%s." % (platform, PLATFORMS[platform].config))
     fitting = [name for name, pin in torches.items() if not _objection(name, pin, wanted)]
     official = [name for name in fitting if name.replace(".", "").isdigit()]
-    name = (official + torches.keys())[0] if torch == "official" else torch
+    name = build_for((official + torches.keys())[0] if torch == "official" else torch, torches, wanted.cuda)
     if name in fitting:
         return struct(error = None, name = name, pin = torches[name])
     cause, fixes = _objection(name, torches[name], wanted) if name in torches else ("torch %s has no lock for %s." % (name, platform), [])

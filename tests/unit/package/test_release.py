@@ -153,7 +153,8 @@ def test_one_name_may_serve_two_pythons_but_not_two_torches():
 def test_each_torch_has_an_index_of_the_wheels_that_go_with_it(tmp_path):
     for local, requirement in {"old": "torch==2.9.1", "stable": "torch>=2.10"}.items():
         folder.add(tmp_path / "out", wheel(tmp_path, {}, [requirement], version=f"1.0+{local}"))
-    folder.finish(tmp_path / "out", {"2.8": "2.8.0", "2.9": "2.9.1", "2.16": "2.16.0"})
+    torches = {"2.8": "2.8.0", "2.9": "2.9.1", "2.9-cu130": "2.9.1+cu130", "2.16": "2.16.0"}
+    folder.finish(tmp_path / "out", torches)
     pages = {p.parts[-3]: p.read_text() for p in tmp_path.glob("out/simple-torch*/demo/*.html")}
     assert {name: ("+old" in page, "+stable" in page) for name, page in pages.items()} == {
         "simple-torch2.9": (True, False),

@@ -44,4 +44,7 @@ def render() -> str:
         rows.append(_row(f"An extension, `--torch={name}`", marked, pythons, others[:has_arm]))
     header = ["Target", "`--config`", "`--python`", "Also, for the CPU (with Python)"]
     note = "On x86-64 Linux. Bold is the CUDA version that the torch itself was built with."
+    note += (
+        "\nFor a torch with another CUDA version, [pin that build](../extensions.md#another-torch)."
+    )
     return f"{NOTICE}# What builds with what\n\n{note}\n\n{table(header, rows)}"

@@ -19,7 +19,10 @@ LOCKS = Path(__file__).resolve().parents[3] / "third_party" / "locks"
 
 @dataclass(frozen=True)
 class Package:
-    """One file of a registry. `subdir` is conda's platform folder, or Debian's pool folder."""
+    """One file of a registry.
+
+    `subdir` is its folder: conda's platform, Debian's pool, or a build on PyTorch's own index.
+    """
 
     name: str
     version: str

@@ -32,6 +32,8 @@ def expand(
         torch = pinned.get(name)
         if cuda == ITS_OWN and torch:
             cuda = known.cuda_for(torch.cuda)
+        name = variants.build_for(name, pinned, cuda or "cpu")
+        torch = pinned.get(name)
         if why := torch and torch.objection(cuda or "cpu", python):
             reasons.append(why)
         else:

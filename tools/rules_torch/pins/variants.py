@@ -58,8 +58,17 @@ class Torch:
 
     def objection(self, cuda: str = "cpu", python: str = "") -> str | None:
         """Why no extension can be built for it with these, if so."""
-        why: str | None = _RULES.objection(self.name, self.bundle.facts, cuda, python)
+        why: str | None = _RULES.objection(self.name, self.bundle, cuda, python)
         return why
+
+    def other_build(self, cuda: str) -> str:
+        """The version on PyTorch's own index that this CUDA needs in its place, if any."""
+        return str(_RULES.other_build(self.name, self.bundle, cuda))
+
+
+def build_for(name: str, torches: Mapping[str, Torch], cuda: str) -> str:
+    """The name of the build of a torch that goes with a CUDA config, if it is pinned."""
+    return str(_RULES.build_for(name, {key: each.bundle for key, each in torches.items()}, cuda))
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ _EXAMPLES = """examples:
   bump --list                        what is outdated
   bump mkl                           to the newest version that is allowed
   bump cu121-nccl==2.22.3 --branch   to this version, on a tested branch
-  bump --add-torch 2.13 --index URL  a torch for extensions, from another index
+  bump --add-torch 2.13+cu126        another build of a torch, from PyTorch's index
   bump --sync                        after editing the manifest or a recipe
 """
 
@@ -232,7 +232,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     state.write(written)
     summary = f"Wrote {len(written)} file{'s' * (len(written) != 1)}." if written else "No change."
     print(*changes.between(before, after), summary, sep="\n")
-    for name in after.locks.keys() - before.locks.keys() if options.add_torch else ():
+    if options.add_torch:
+        name = min(after.locks.keys() - before.locks.keys())
         print(f"Build against it with --torch={name.removeprefix('torch-')}")
     return 0
 

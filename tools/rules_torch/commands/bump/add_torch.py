@@ -2,41 +2,61 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rules_torch.commands.bump import move
 from rules_torch.errors import Error
 from rules_torch.pins import variants
-from rules_torch.pins.fetch import transfer
-from rules_torch.pins.manifest.document import Document
+from rules_torch.pins.fetch import pytorch_index, transfer
 from rules_torch.pins.manifest.model import Manifest
+from rules_torch.pins.manifest.recipe import PYTORCH
 from rules_torch.pins.resolve import torch, versions
 from rules_torch.pins.resolve.registries import Registries
 from rules_torch.pins.resolve.state import State
 
 
-def _version_on_index(text: str, index: str, registries: Registries) -> str:
-    """The newest release that starts with what was typed."""
-    public, _, local = text.lower().removeprefix("torch==").removeprefix("v").partition("+")
-    if not re.fullmatch(r"\d+\.\d+[\w.]*", public):
-        raise Error(f"{text!r} is no torch version, URL or .whl file. Write it like 2.13.0.")
-    offered = registries.torch.wheels(index, "x86_64")
-    fitting = [
+class NotPublishedError(Error):
+    """No index has that torch."""
+
+
+def _fitting(public: str, local: str, offered: Iterable[str]) -> list[str]:
+    return [
         version
         for version in sorted(offered, key=versions.key)
         if versions.in_series(version.partition("+")[0], public)
         and local in ("", version.partition("+")[2])
     ]
+
+
+def _find(text: str, index: str, registries: Registries) -> tuple[str, str]:
+    """The newest release that starts with what was typed, and its index.
+
+    A build such as `+cu126` comes from PyTorch's index, unless pip's has it.
+    """
+    text = text.lower().removeprefix("torch==").removeprefix("v")
+    public, _, local = text.partition("+")
+    if not re.fullmatch(r"\d+\.\d+[\w.]*", public):
+        raise Error(f"{text!r} is no torch version, URL or .whl file. Write it like 2.13.0.")
+    offered = registries.torch.wheels(index, "x86_64")
+    if not index and pytorch_index.folder_of(text) and not _fitting(public, local, offered):
+        index = PYTORCH + local
+        offered = registries.torch.wheels(index, "x86_64")
+        if not _fitting(public, local, offered):
+            newest = ", ".join(sorted(offered, key=versions.key)[-6:]) or "none"
+            raise NotPublishedError(
+                f"{transfer.shown(pytorch_index.address(local))} has no torch {text}. "
+                f"Its newest are: {newest}. Choose another version or CUDA."
+            )
+    fitting = _fitting(public, local, offered)
     releases = [v for v in fitting if not versions.is_prerelease(v.partition("+")[0])] or fitting
     if not releases:
         raise versions.missing("torch", text, offered)
     same = [v for v in releases if v.partition("+")[0] == releases[-1].partition("+")[0]]
     if len(same) > 1 and "+" in same[0]:
         raise Error(f"the index has several builds of torch {text}. Name one: {', '.join(same)}.")
-    return same[0]
+    return same[0], index
 
 
 def _names(version: str, is_official: bool) -> Iterator[str]:
@@ -59,8 +79,8 @@ def add(state: State, text: str, index: str, here: Path, registries: Registries)
     if url and index:
         raise Error("--index goes with a version. Leave it out, or give a version.")
     name = torch.file_name(url)
-    version = (
-        torch.version_of(name, "x86_64") if url else _version_on_index(text, index, registries)
+    version, index = (
+        (torch.version_of(name, "x86_64"), "") if url else _find(text, index, registries)
     )
     if not version:
         raise Error(f"{name!r} is not named like a torch wheel for x86-64 Linux. Choose another.")
@@ -73,17 +93,25 @@ def add(state: State, text: str, index: str, here: Path, registries: Registries)
     entry = next((entry for entry in entries if entry not in wants), None)
     if not entry:
         raise Error(f"{entries[-1]} is another torch already. Remove it from the manifest first.")
+    machines = {entry: "x86_64"}
+    has_arm_cuda = f"{pytorch_index.folder_of(version)}-cudart-aarch64" in wants
+    if has_arm_cuda and not url and version in registries.torch.wheels(index, "aarch64"):
+        machines[f"{entry}-aarch64"] = "aarch64"
     manifest = state.manifest
-    if url or index or not re.fullmatch(r"torch-[\d.]+", entry):
-        manifest = _with_recipe(manifest, entry, {"index": index, "url": url})
-    return move.add(state, manifest.with_value(("versions", entry), version), registries)
+    for name, machine in machines.items():
+        if url or index or not re.fullmatch(r"torch-[\d.]+", entry):
+            own = {"series": variants.series_of(version), "index": index, "url": url}
+            manifest = _with_recipe(manifest, name, machine, own)
+        manifest = manifest.with_value(("versions", name), version)
+    return move.add(state, manifest, registries)
 
 
-def _with_recipe(manifest: Manifest, entry: str, origin: dict[str, str]) -> Manifest:
+def _with_recipe(manifest: Manifest, entry: str, machine: str, own: dict[str, str]) -> Manifest:
     model = manifest.recipes["torch-*"]
     table = {key: getattr(model, key) for key in ("kind", "project", "license", "overlay")}
-    table |= {key: value for key, value in origin.items() if value}
-    path = manifest.layers[-1].path.parent / "recipes" / "torch.toml"
-    document = Document.read(path) if path.exists() else Document(path, b"")
-    document = document.with_value((entry,), table | {"include": list(model.include)})
-    return dataclasses.replace(manifest, extra_recipes=[document])
+    table |= {"platform": machine} if machine != model.platform else {}
+    table |= {key: value for key, value in own.items() if value}
+    document = manifest.own_recipes("torch.toml")
+    return manifest.with_recipes(
+        document.with_value((entry,), table | {"include": list(model.include)})
+    )

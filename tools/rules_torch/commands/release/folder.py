@@ -76,7 +76,14 @@ def _served(metadata: Path, torches: Mapping[str, str]) -> list[str]:
     """The torches that meet a wheel's requirements on torch, if it has any."""
     lines = BytesHeaderParser().parsebytes(metadata.read_bytes()).get_all("Requires-Dist", [])
     ranges = [r.specifier for r in map(Requirement, lines) if r.name == "torch" and not r.marker]
-    return [name for name, v in torches.items() if ranges and all(v in each for each in ranges)]
+    # `==2.13.0` also admits 2.13.0+cu126, with which such a wheel may not load.
+    exact = {s.version for each in ranges for s in each if s.operator == "==" and "*" not in str(s)}
+    return [
+        name
+        for name, version in torches.items()
+        if ranges and all(version in each for each in ranges)
+        if "+" not in version or exact <= {version}
+    ]
 
 
 def _extract_metadata(wheel: Path) -> Path:

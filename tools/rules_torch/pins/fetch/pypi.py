@@ -9,7 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rules_torch.pins.fetch import archive, files, index_settings, pip_program, transfer
+from rules_torch.pins.fetch import (
+    archive,
+    files,
+    index_settings,
+    pip_program,
+    pytorch_index,
+    transfer,
+)
 from rules_torch.pins.fetch.download import download
 from rules_torch.pins.fetch.transfer import UnavailableError
 from rules_torch.pins.lock import Package
@@ -55,9 +62,12 @@ def _pip_download(package: Package, destination: Path) -> None:
     command += ["--no-cache-dir", "--no-input"]
     command += ["--disable-pip-version-check", "--ignore-requires-python", "--require-hashes"]
     command += [f"--requirement={requirements}", f"--dest={destination.parent}"]
+    variables = index_settings.pip_variables()
+    if package.subdir:
+        variables |= index_settings.as_variables(pytorch_index.pip_settings(package.subdir))
     result = subprocess.run(
         command + selection_flags(package),
-        env={**os.environ, **index_settings.pip_variables(), "TMPDIR": str(destination.parent)},
+        env={**os.environ, **variables, "TMPDIR": str(destination.parent)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

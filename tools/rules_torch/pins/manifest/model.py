@@ -209,11 +209,19 @@ class Manifest:
         layers = [*self.layers[:-1], self.layers[-1].with_value(keys, value)]
         return dataclasses.replace(self, layers=layers)
 
+    def own_recipes(self, name: str) -> Document:
+        """The file of that name among the last layer's recipes. It need not exist."""
+        path = self.layers[-1].path.parent / "recipes" / name
+        document = next((each for each in self.extra_recipes if each.path == path), None)
+        return document or (Document.read(path) if path.exists() else Document(path, b""))
+
+    def with_recipes(self, document: Document) -> Manifest:
+        others = [each for each in self.extra_recipes if each.path != document.path]
+        return dataclasses.replace(self, extra_recipes=[*others, document])
+
     def with_release(self, release: cuda.Release) -> Manifest:
         """A copy whose last layer has this table among its recipes."""
-        path = self.layers[-1].path.parent / "recipes" / "cuda_releases.toml"
-        document = next((each for each in self.extra_recipes if each.path == path), None)
-        document = document or (Document.read(path) if path.exists() else Document(path, b""))
+        document = self.own_recipes("cuda_releases.toml")
         keys, table = ("release", release.version), release.table()
         old = document.root.value.get("release", {}).get(release.version)
         if old is None:
@@ -222,8 +230,7 @@ class Manifest:
             for key in dict.fromkeys([*old, *table]):
                 if old.get(key) != table.get(key):
                     document = document.with_value((*keys, key), table.get(key, []))
-        others = [each for each in self.extra_recipes if each.path != path]
-        return dataclasses.replace(self, extra_recipes=[*others, document])
+        return self.with_recipes(document)
 
     def with_version(self, entry: str, version: str) -> Manifest:
         if not VERSION.fullmatch(version):

@@ -10,6 +10,9 @@ from typing import Any
 
 from rules_torch.pins.manifest.document import Node
 
+# `index = "pytorch:cu126"` is that folder of PyTorch's own index, or of the user's mirror of it.
+PYTORCH = "pytorch:"
+
 _COMMON = ("kind", "license", "overlay", "prepare", "include", "exclude", "facts")
 _AGREEMENT = ("follows", "series", "oldest_arch")
 _KEYS = {

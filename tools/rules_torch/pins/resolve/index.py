@@ -42,7 +42,7 @@ _ACCEPT = {"Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.1"}
 logging.getLogger("pip").addHandler(logging.NullHandler())
 
 
-class _UnreachableError(Error):
+class UnreachableError(Error):
     """A server gave no answer at all."""
 
 
@@ -75,12 +75,13 @@ class _Source:
     url: str
     is_flat: bool = False  # One page or folder for all projects, as `find-links` names.
     is_extra: bool = False  # One of pip's further sources, which it can do without.
+    is_bucket: bool = False  # It may answer 403 for what it lacks, as PyTorch's index does.
 
 
 class Index:
     """All indexes that pip and uv are set to, or with `only` that one."""
 
-    def __init__(self, only: str = "") -> None:
+    def __init__(self, only: str = "", is_bucket: bool = False) -> None:
         command, given = DownloadCommand("download", ""), index_settings.from_uv()
         arguments = [
             f"--{key}" if key == "no-index" else f"--{key}={value}"
@@ -99,15 +100,15 @@ class Index:
         else:
             main, extra, flat = [options.index_url], options.extra_index_urls, options.find_links
             ahead = [] if uv.strategy.startswith("unsafe") else list(uv.ahead)
-        self._ahead = [_Source(url) for url in ahead]
+        self._ahead = [_Source(url, is_bucket=True) for url in ahead]
         self._sources = [
-            *(_Source(_as_url(url), True, bool(main)) for url in dict.fromkeys(flat)),
+            *(_Source(_as_url(url), True, bool(main), bool(main)) for url in dict.fromkeys(flat)),
             *(
-                _Source(_as_url(url), False, True)
+                _Source(_as_url(url), False, True, True)
                 for url in dict.fromkeys(extra)
                 if url not in ahead
             ),
-            *(_Source(_as_url(url)) for url in main),
+            *(_Source(_as_url(url), is_bucket=is_bucket) for url in main),
         ]
         for source in (*self._ahead, *self._sources):
             transfer.parts_of(source.url)
@@ -162,7 +163,7 @@ class Index:
         if url not in self._pages:
             try:
                 self._pages[url] = [File.of(link) for link in self._links(url, source)]
-            except _UnreachableError as error:
+            except UnreachableError as error:
                 if not source.is_extra:
                     raise
                 print(f"warning: {error}", file=sys.stderr)
@@ -179,10 +180,12 @@ class Index:
             url += "index.html"
         with self._reading(url):
             response = self._session.get(url, headers=_ACCEPT)
-            # A bucket, such as that of PyTorch's index, answers 403 for what it lacks.
-            refused = response.status_code == 403 and (source.is_extra or source in self._ahead)
-            is_bucket = refused and "Authorization" not in response.request.headers
-            if response.status_code == 404 or is_bucket:
+            is_lacking = response.status_code == 404 or (
+                response.status_code == 403
+                and source.is_bucket
+                and "Authorization" not in response.request.headers
+            )
+            if is_lacking:
                 return []
             response.raise_for_status()
         kind = response.headers.get("Content-Type", "")
@@ -203,7 +206,7 @@ class Index:
             response = getattr(error, "response", None)
             if response is None:
                 cause = type(error).__name__
-                raise _UnreachableError(
+                raise UnreachableError(
                     f"{start}: {cause}. Check the network, or name a mirror."
                 ) from None
             fix = "Check that the index has it."

@@ -15,10 +15,11 @@ from packaging.requirements import Requirement
 from rules_torch.errors import Error
 from rules_torch.formats import torch_wheel
 from rules_torch.pins import variants
-from rules_torch.pins.fetch import transfer
+from rules_torch.pins.fetch import pytorch_index, transfer
 from rules_torch.pins.manifest.model import Want
+from rules_torch.pins.manifest.recipe import PYTORCH
 from rules_torch.pins.resolve import locks, versions
-from rules_torch.pins.resolve.index import File, Index
+from rules_torch.pins.resolve.index import File, Index, UnreachableError
 from rules_torch.pins.resolve.locks import Lock
 
 _NVIDIA = re.compile(r"nvidia-(?:cuda-)?([a-z]+)(?:-cu\d+)?")
@@ -55,15 +56,23 @@ class Torches:
         self._configured = configured
         self._others: dict[str, Index] = {}
 
-    def index(self, url: str) -> Index:
+    def index(self, name: str) -> Index:
+        """`name` is a recipe's `index`."""
+        is_pytorchs = name.startswith(PYTORCH)
+        url = pytorch_index.address(name.removeprefix(PYTORCH)) if is_pytorchs else name
         if url and url not in self._others:
-            self._others[url] = Index(url)
+            self._others[url] = Index(url, is_bucket=is_pytorchs)
         return self._others[url] if url else self._configured()
 
     def wheels(self, index: str, machine: str) -> dict[str, dict[str, File]]:
         """By version, and then by Python. Of several builds of one file, the last counts."""
         found: dict[str, dict[str, File]] = {}
-        files = self.index(index).files("torch")
+        try:
+            files = self.index(index).files("torch")
+        except UnreachableError as error:
+            if not index.startswith(PYTORCH):
+                raise
+            raise UnreachableError(f"{error} That goes in {pytorch_index.VARIABLE}.") from None
         for file in sorted(files, key=lambda file: (file.name.count("-"), file.name)):
             if not file.yanked and (version := version_of(file.name, machine)):
                 found.setdefault(version, {})[variants.python_of(file.name)] = file
@@ -104,6 +113,8 @@ class Torches:
 
         def pin(each: File) -> dict[str, str]:
             place = {"url": transfer.without_credentials(each.url)}
+            if recipe.index.startswith(PYTORCH):
+                place = {"subdir": recipe.index.removeprefix(PYTORCH)}
             named = place if recipe.index or recipe.url else {}
             return {"file": each.name, "sha256": each.hashes["sha256"], **named}
 
