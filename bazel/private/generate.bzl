@@ -40,7 +40,7 @@ def _generate_impl(ctx):
     if PythonProgramInfo in ctx.attr.tool and not stdout:
         run_python(ctx, ctx.attr.tool, arguments, inputs, **common)
     elif stdout:
-        run_python(ctx, ctx.attr._capture, [stdout.path, tool.executable.path] + arguments, inputs, tools = [tool], **common)
+        run_python(ctx, ctx.attr._output_to_file, [stdout.path, tool.executable.path] + arguments, inputs, tools = [tool], **common)
     else:
         ctx.actions.run(executable = tool, arguments = arguments, inputs = inputs, **common)
     return [
@@ -61,6 +61,6 @@ generate = rule(
         "stdout": attr.output(doc = "A file that takes the generator's standard output."),
         "tool": attr.label(doc = "A `python_program`, a `cpp_binary` or an executable file.", mandatory = True, executable = True, allow_files = True, cfg = "exec"),
         "tools": attr.label_list(doc = "More files that `tool` needs to run.", allow_files = True, cfg = "exec"),
-        "_capture": attr.label(default = "//tools/rules_torch/actions:capture", cfg = "exec"),
+        "_output_to_file": attr.label(default = "//tools/rules_torch/actions:output_to_file", cfg = "exec"),
     },
 )

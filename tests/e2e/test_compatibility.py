@@ -1,6 +1,7 @@
 """What was written against the last release works unchanged. That release comes from git."""
 
 import io
+import json
 import re
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from support import ROOT
 from support.consumers import run
 from support.workspaces import SETUP
 
-RELEASED = "87db0a7"
+RELEASED = "5f42d12"
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +34,7 @@ def test_its_locks_open_whole(released):
     for path in paths:
         bundle, text = lock.read(path), path.read_text()
         hashes = {each.sha256 for each in (bundle, *bundle.packages, *bundle.origins)} - {""}
+        hashes |= set(re.findall(r'"sha256": "(\w+)"', json.dumps(bundle.facts)))
         assert hashes == set(re.findall(r'"sha256": "(\w+)"', text)), path.name
 
 
@@ -41,9 +43,9 @@ def test_its_commands_take_all_their_options(released):
         page = run(sys.executable, root / "tools/command", name, "--help", cwd=root)
         return set(re.findall(r"(?m)^  (?:-\w.*?, )?(--[\w-]+)", page))
 
-    listed = run(sys.executable, released / "tools/command", "--help").split(": ")[-1]
-    names = set(re.findall(r"\w+", listed)) - {"gpu_check"}  # Its help needed torch.
-    assert len(names) == 15
+    listed = run(sys.executable, released / "tools/command", "--help")
+    names = set(re.findall(r"(?m)^  (\w+)  ", listed)) - {"bazel"}
+    assert len(names) == 19
     lost = {name: options(released, name) - options(ROOT, name) for name in names}
     assert {name: each for name, each in lost.items() if each} == {}
 
@@ -80,4 +82,4 @@ def test_its_release_manifests_give_the_same_builds(released, manifest, tmp_path
         run(root / "tools/command", "release", released / manifest, tmp_path, "--dry-run", cwd=root)
         for root in (released, ROOT)
     )
-    assert now.replace(" --@rules_torch//bazel/flags:refuse_quick", "") == before
+    assert now == before

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from rules_torch.commands.develop import build
-from rules_torch.commands.report import execution_log
+from rules_torch.formats import execution_log
 from support import consumers
 from support.bazel import copy_checkout
 from support.consumers import run

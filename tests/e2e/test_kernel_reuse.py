@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from rules_torch.commands.bump import kernel_reuse
-from rules_torch.commands.report import execution_log
+from rules_torch.formats import execution_log
 from rules_torch.pins import variants
 from rules_torch.pins.resolve import state
 from support import projects

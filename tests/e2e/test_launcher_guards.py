@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from rules_torch.commands import init
-from rules_torch.launcher import flags
+from rules_torch.launcher import path_flags
 from support import ROOT, chain, control_groups
 from support.bazel import Bazel
 from support.waiting import is_alive, until
@@ -55,7 +55,7 @@ def initialized(tmp_path_factory):
 def test_each_flag_that_bazel_calls_a_path_is_known(plain):
     named = re.findall(r"(?m)^  --(\w+) \(a path", plain("help", "build", "--long").stdout)
     assert "disk_cache" in named
-    assert set(named) - {*flags.PLAIN, *flags.PROGRAMS} == set()
+    assert set(named) - {*path_flags.PLAIN, *path_flags.PROGRAMS} == set()
 
 
 @pytest.mark.parametrize("limit", [{"job/cpu.max": "1000 1000"}, {"job/memory.max": 1 << 29}])

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rules_torch.commands.report import execution_log
+from rules_torch.formats import execution_log
 from support import ROOT
 
 

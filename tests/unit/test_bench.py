@@ -20,8 +20,8 @@ from dev.bench import (
     workload,
 )
 from dev.bench.measure import Cost
-from rules_torch.commands.report.execution_log import Spawn
 from rules_torch.errors import Error
+from rules_torch.formats.execution_log import Spawn
 from rules_torch.pins import variants
 from support import ROOT
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules_torch.commands.check_batches import judge, ptx
+from rules_torch.commands.check_batches import differences, ptx
 from rules_torch.commands.check_batches.objects import Definition, comparable
 
 FMT = "_ZN3fmt3v116detail5writeEv"
@@ -26,8 +26,8 @@ def defines(name, content, *targets):
 )
 def test_only_fmt_and_the_names_of_types_may_have_other_bytes(name, in_batch, differs):
     members = {"a.cpp": {}, "b.cpp": defines(name, b"code", "g")}
-    found = list(judge.differences(defines(name, *in_batch), members))
-    assert found == [judge.Difference("b.cpp", [name], ["a.cpp"])] * differs
+    found = list(differences.find(defines(name, *in_batch), members))
+    assert found == [differences.Difference("b.cpp", [name], ["a.cpp"])] * differs
 
 
 @pytest.mark.parametrize(
@@ -55,5 +55,5 @@ def test_a_kernels_strings_are_compared_without_their_numbers(tmp_path, name):
         return ptx.read(path)
 
     alone = {"a.cu": {}, "b.cu": read(9, "x")}
-    assert not list(judge.differences(read(10, "x"), alone))
-    assert [each.symbols for each in judge.differences(read(10, "y"), alone)] == [[f"{name}$9"]]
+    assert not list(differences.find(read(10, "x"), alone))
+    assert [each.symbols for each in differences.find(read(10, "y"), alone)] == [[f"{name}$9"]]

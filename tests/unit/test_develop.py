@@ -6,7 +6,7 @@ import pytest
 
 from rules_torch.commands.develop import edits, environment, fingerprint
 from rules_torch.errors import Error
-from rules_torch.launcher import habits
+from rules_torch.launcher import setup_py_variables
 from rules_torch.pins import lock
 from rules_torch.pins.fetch import own_source
 
@@ -25,7 +25,7 @@ from rules_torch.pins.fetch import own_source
 def test_a_habit_names_its_flag_once(name, value, flag, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
     for _ in range(2):
-        habits.mention_once({name: value, "HOME": "/"})
+        setup_py_variables.mention_once({name: value, "HOME": "/"})
     (line,) = capsys.readouterr().err.splitlines()
     assert name in line
     assert line.endswith(f"use {flag}.")

@@ -12,7 +12,7 @@ import pytest
 
 from rules_torch.commands.bump import __main__ as bump
 from rules_torch.errors import Error
-from rules_torch.launcher import installed
+from rules_torch.launcher import pip_environments
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import pypi, transfer
 from rules_torch.pins.resolve import sdist
@@ -63,7 +63,7 @@ def public(tmp_path, monkeypatch):
     forget_indexes(monkeypatch)
     monkeypatch.delenv("UV_NO_CONFIG")
     monkeypatch.delenv("RULES_TORCH_MIRROR", raising=False)
-    monkeypatch.setattr(installed, "interpreter", lambda _: Path(sys.executable))
+    monkeypatch.setattr(pip_environments, "interpreter", lambda _: Path(sys.executable))
     (tmp_path / "project" / "below").mkdir(parents=True)
     with FileServer() as server:
         (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {address(server)}\n")
@@ -101,7 +101,7 @@ def use_everything(tmp_path, monkeypatch):
     name = "demo-1.0-py3-none-any.whl"
     expected = [(name, hashlib.sha256(DEMO[name]).hexdigest())]
     assert sdist.download("Demo", "==1.0").read_bytes() == DEMO["demo-1.0.tar.gz"]
-    assert [(p.file, p.sha256) for p in installed.resolve(PYTHON, ["demo"])] == expected
+    assert [(p.file, p.sha256) for p in pip_environments.resolve(PYTHON, ["demo"])] == expected
     monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path / "second"))
     packages = locked(tmp_path, '[requirements]\npypi-set = ["demo"]\n')
     assert [(p.file, p.sha256) for p in packages] == expected
@@ -286,7 +286,7 @@ def test_a_file_with_another_md5_is_refused(public, tmp_path):
 def test_a_requirement_may_be_the_address_of_a_wheel(company, public):
     publish(company, DEMO)
     name = "demo-1.0-py3-none-any.whl"
-    (package,) = installed.resolve(PYTHON, [f"demo @ {company.url}/files/{name}"])
+    (package,) = pip_environments.resolve(PYTHON, [f"demo @ {company.url}/files/{name}"])
     pypi.get(package).unlink()
     assert pypi.get(package).read_bytes() == DEMO[name]
 
@@ -294,9 +294,9 @@ def test_a_requirement_may_be_the_address_of_a_wheel(company, public):
 def test_another_index_gives_another_choice(company, public, monkeypatch):
     publish(public, wheel("demo", "2"))
     publish(company, wheel("demo", "1"))
-    assert [package.version for package in installed.resolve(PYTHON, ["demo"])] == ["2"]
+    assert [package.version for package in pip_environments.resolve(PYTHON, ["demo"])] == ["2"]
     monkeypatch.setenv("UV_INDEX", address(company))
-    assert [package.version for package in installed.resolve(PYTHON, ["demo"])] == ["1"]
+    assert [package.version for package in pip_environments.resolve(PYTHON, ["demo"])] == ["1"]
 
 
 @pytest.mark.parametrize("variable", ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX"])

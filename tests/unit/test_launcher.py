@@ -10,8 +10,9 @@ import pytest
 
 from dev import checks
 from rules_torch import cli as command
+from rules_torch.commands import completion, init
 from rules_torch.errors import Error
-from rules_torch.launcher import bazel, bzlmod, disk_cache, host, invoke, recovery, sandbox
+from rules_torch.launcher import ascii_paths, bazel, bzlmod, disk_cache, invoke, recovery, sandbox
 from rules_torch.pins import fetch, lock
 from support import ROOT
 
@@ -100,6 +101,17 @@ def test_signal_to_the_wrapper_reaches_bazel(tmp_path):
         assert process.wait(60) == 128 + signal.SIGTERM
 
 
+def test_every_kind_of_workspace_has_a_config_for_its_own_cuda(tmp_path, monkeypatch):
+    init.write(tmp_path)
+    (tmp_path / "third_party/locks/cu999-toolkit.json").touch()
+    line = "common:cu999 --@rules_torch//bazel/flags:cuda=cu999\n"
+    assert line in bzlmod.rc_file(False, tmp_path).read_text()
+    subprocess.run([ROOT / "tools/command", "bazelrc"], cwd=tmp_path, check=True)
+    assert line in (tmp_path / "rules_torch.bazelrc").read_text()
+    monkeypatch.chdir(tmp_path)
+    assert "--config=cu999" in completion.candidates(["bazel", "build", "--config=cu9"], ["bazel"])
+
+
 def test_bazelversion_is_the_locked_one():
     assert (ROOT / ".bazelversion").read_text().strip() == lock.named("bazel").version
 
@@ -175,14 +187,14 @@ def test_paths_outside_ascii_say_what_to_set(tmp_path, monkeypatch):
     monkeypatch.delenv("RULES_TORCH_HOME", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path / "josé"))
     with pytest.raises(Error, match="Set RULES_TORCH_HOME"):
-        host.check_paths(tmp_path)
+        ascii_paths.check_paths(tmp_path)
     monkeypatch.setenv("RULES_TORCH_HOME", str(tmp_path))
-    host.check_paths(tmp_path)
-    assert host.output_root(["build"]) == [f"--output_user_root={tmp_path}/bazel"]
+    ascii_paths.check_paths(tmp_path)
+    assert ascii_paths.output_root(["build"]) == [f"--output_user_root={tmp_path}/bazel"]
     (tmp_path / "ü").mkdir()
     (tmp_path / "ü" / "WORKSPACE").touch()
     with pytest.raises(Error, match="Move the workspace"):
-        host.check_paths(tmp_path / "ü")
+        ascii_paths.check_paths(tmp_path / "ü")
 
 
 def test_bazel_is_started_by_the_python_that_started_us(monkeypatch):

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from rules_torch.commands.wheel import options
-from rules_torch.launcher import flags, invoke
+from rules_torch.launcher import invoke, path_flags
 from support import ROOT
 
 
@@ -25,7 +25,7 @@ def test_a_path_means_what_it_means_in_the_users_folder(tmp_path, monkeypatch, g
     monkeypatch.setenv("HOME", "/home/me")
     (tmp_path / "MODULE.bazel").touch()
     expected = (meant or given).format(tmp_path).split()
-    assert flags.with_absolute_paths(given.split(), tmp_path / "sub") == expected
+    assert path_flags.with_absolute_paths(given.split(), tmp_path / "sub") == expected
 
 
 def test_the_flags_of_wheel_and_of_bazel_run(tmp_path, monkeypatch):

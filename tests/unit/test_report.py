@@ -6,15 +6,15 @@ import pytest
 import zstandard
 
 from rules_torch.commands.report import (
-    execution_log,
     misses,
     schedule,
     simulation,
     summary,
     timeline,
 )
-from rules_torch.commands.report.execution_log import FileSet, Spawn
 from rules_torch.errors import Error
+from rules_torch.formats import execution_log
+from rules_torch.formats.execution_log import FileSet, Spawn
 
 
 def spawn(name, seconds=1, needs=(), **fields):

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from rules_torch.actions import torch_facts
+from rules_torch.actions import check_torch_lock
 from rules_torch.errors import Error
 from rules_torch.formats import torch_wheel as reader
 from rules_torch.pins import fetch, lock, variants
@@ -30,7 +30,7 @@ def test_facts_come_from_the_files_and_a_wrong_lock_names_both_sides():
     with pytest.raises(ValueError, match="no GPU architecture"):
         facts(libtor="")
     with pytest.raises(Error, match="cxx11_abi is false in the lock, and true in the wheel"):
-        torch_facts.check(facts() | {"cxx11_abi": False}, facts())
+        check_torch_lock.check(facts() | {"cxx11_abi": False}, facts())
 
 
 def test_every_series_is_pinned_with_its_cuda():

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from rules_torch.actions.package import dynamic, strip
+from rules_torch.actions.package import dynamic_section, strip
 from support.packages import binutil, library
 
 DEBUG = '.section .debug_info\n.fill 1000\n.section .comment\n.string "kept"\n.text\nlocal: ret'
@@ -48,7 +48,7 @@ def test_an_edit_in_place_loads_even_after_a_users_strip(tmp_path):
     old = ("--enable-new-dtags", "-rpath", "/old")
     path = library(tmp_path / "liba.so", first, *old, defines=["a"], calls=["second"], ours=True)
     segments = readelf("--program-headers", path)
-    assert dynamic.edit(path, "$ORIGIN/far", ["libsecond.so"])
+    assert dynamic_section.edit(path, "$ORIGIN/far", ["libsecond.so"])
 
     assert readelf("--program-headers", path) == segments
     names = [line.split()[1::3] for line in readelf("--dynamic", path).splitlines() if "[" in line]
@@ -68,5 +68,5 @@ def test_an_edit_in_place_loads_even_after_a_users_strip(tmp_path):
 def test_without_room_nothing_is_changed(tmp_path, ours, rpath, more):
     path = library(tmp_path / "liba.so", defines=["a"], ours=ours)
     before = path.read_bytes()
-    assert not dynamic.edit(path, rpath, ["libb.so"] * more)
+    assert not dynamic_section.edit(path, rpath, ["libb.so"] * more)
     assert path.read_bytes() == before

@@ -1,7 +1,7 @@
 """Finding where two builds start to differ."""
 
-from rules_torch.commands.report.execution_log import FileSet, Spawn
 from rules_torch.commands.repro.compare import differences
+from rules_torch.formats.execution_log import FileSet, Spawn
 
 
 def chain(source="1", header="1", program="1", flag="-O2"):

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from dev.bench import extensions, measure, record, results, sample, scaling, scenarios, workload
+from dev.bench.bazel_side import Ours
+from dev.bench.cmake_side import Peer
 from dev.bench.extension_builders import SetupPy, WheelCommand
-from dev.bench.ours import Ours
-from dev.bench.peer import Peer
 from dev.bench.stage import Stage
 from rules_torch import errors
 from rules_torch.commands.report import summary

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dev.bench.measure import Cost
-from rules_torch.commands.report.execution_log import Spawn
+from rules_torch.formats.execution_log import Spawn
 
 _COMPILERS = {"Compile", "CudaAssemble", "CudaDevice", "CudaFrontEnd", "CudaHost", "CudaOptimize"}
 

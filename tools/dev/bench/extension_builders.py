@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 from dev.bench import compiler_caches, estimate, measure
 from dev.bench.extensions import CUDA, Combination, Project
 from dev.bench.stage import Stage, tree
-from rules_torch.commands.report import execution_log
-from rules_torch.launcher import ROOT, installed
+from rules_torch.formats import execution_log
+from rules_torch.launcher import ROOT, pip_environments
 from rules_torch.pins import fetch, variants
 from rules_torch.pins.fetch import store
 from rules_torch.pins.variants import Variant
@@ -108,7 +108,7 @@ class SetupPy:
         python, root = self._python(combination), self._folder / "source"
         shutil.rmtree(root / "build", ignore_errors=True)
         (self._folder / "packages").unlink(missing_ok=True)
-        (self._folder / "packages").symlink_to(installed.site_packages(python))
+        (self._folder / "packages").symlink_to(pip_environments.site_packages(python))
         command = [str(python), "setup.py", "bdist_wheel"]
         cost = measure.run([command], root, self._environment(), self._folder / "log")
         (log,) = root.glob("build/*/.ninja_log")

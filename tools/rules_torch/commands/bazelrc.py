@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.launcher import ROOT, disk_cache
+from rules_torch.launcher import ROOT, configs, disk_cache
+from rules_torch.launcher.configs import NAME
 
-NAME = "rules_torch.bazelrc"
 IMPORT = f"import %workspace%/{NAME}"
 
 _HEADER = "# Written by `bazel run @rules_torch//tools:bazelrc`. Your own lines go in .bazelrc.\n"
@@ -23,16 +23,12 @@ build --experimental_disk_cache_gc_max_size={disk_cache.DEFAULT_GB}G
 """
 
 
-def render(shipped: str, configs: Sequence[str], own_toolchains: bool = False) -> str:
-    """Return the shipped file, with a cache and any CUDA config that it lacks."""
+def render(workspace: Path, cudas: Sequence[str], own_toolchains: bool) -> str:
+    """Return our flags and configs, with a cache."""
+    text = configs.text(workspace, cudas)
     if own_toolchains:
-        shipped = shipped.replace("DETECT_CPP_TOOLCHAIN=1", "DETECT_CPP_TOOLCHAIN=0")
-    added = "".join(
-        f"common:{config} --@rules_torch//bazel/flags:cuda={config}\n"
-        for config in configs
-        if f"common:{config} " not in shipped
-    )
-    return _HEADER + shipped + added + _CACHE
+        text = text.replace("DETECT_CPP_TOOLCHAIN=1", "DETECT_CPP_TOOLCHAIN=0")
+    return _HEADER + text + _CACHE
 
 
 def main() -> int:
@@ -50,9 +46,7 @@ def main() -> int:
     if workspace.resolve() == ROOT:
         raise errors.Error("rules_torch has its configs already. Run this in your own workspace.")
     target = workspace / NAME
-    text = render(
-        (ROOT / "bazel" / NAME).read_text(encoding="utf-8"), args.cuda, args.own_toolchains
-    )
+    text = render(workspace, args.cuda, args.own_toolchains)
     if args.check:
         if not target.is_file() or target.read_text(encoding="utf-8") != text:
             raise errors.Error(f"{target} is out of date. Run this command without --check.")

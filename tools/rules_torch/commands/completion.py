@@ -11,8 +11,9 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from rules_torch.launcher import ROOT
+from rules_torch.launcher import ROOT, configs, workspace
 
 # Each hands the words up to the cursor to `rules-torch --complete`.
 _BASH = """\
@@ -39,9 +40,9 @@ _BAZEL_COMMANDS = ["aquery", "build", "clean", "cquery", "info", "query", "run",
 
 
 def _build_flags() -> list[str]:
-    rc = (ROOT / "bazel" / "rules_torch.bazelrc").read_text(encoding="utf-8")
-    configs = [f"--config={name}" for name in re.findall(r"(?m)^common:(\S+)", rc)]
-    return configs + [f"--{name}" for name in re.findall(r"--flag_alias=(\w+)", rc)]
+    rc = configs.text(workspace.find(Path.cwd()) or ROOT)
+    named = [f"--config={name}" for name in re.findall(r"(?m)^common:(\S+)", rc)]
+    return named + [f"--{name}" for name in re.findall(r"--flag_alias=(\w+)", rc)]
 
 
 def _options(name: str) -> list[str]:

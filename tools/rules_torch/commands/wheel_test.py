@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.launcher import environment, installed
+from rules_torch.launcher import environment, pip_environments
 from rules_torch.pins import lock
 
 _PYTEST = "import sys; del sys.path[0]; import pytest; sys.exit(pytest.console_main())"
@@ -31,14 +31,16 @@ def main() -> int:
         f"python-{plan['python']}", {"format": 1, "prepare": "python", **plan["python_lock"]}
     )
     wanted = ["pytest", *plan["requires"], *requirements_of(wheel)]
-    wanted += [str(installed.stored(each)) for each in beside]
+    wanted += [str(pip_environments.stored(each)) for each in beside]
     if torch := plan["torch"]:
-        wanted.append(installed.torch_wheel(torch["version"], torch["wheel"]))
-    program = installed.create(python, installed.resolve(python, wanted))
+        wanted.append(pip_environments.torch_wheel(torch["version"], torch["wheel"]))
+    program = pip_environments.create(python, pip_environments.resolve(python, wanted))
     with tempfile.TemporaryDirectory() as scratch:
-        installed.pip(program, "install", "--no-deps", "--no-index", f"--target={scratch}", wheel)
+        pip_environments.pip(
+            program, "install", "--no-deps", "--no-index", f"--target={scratch}", wheel
+        )
         # Its libraries look for those of its requirements beside their own folder.
-        for entry in installed.site_packages(program).iterdir():
+        for entry in pip_environments.site_packages(program).iterdir():
             if not os.path.lexists(Path(scratch, entry.name)):
                 Path(scratch, entry.name).symlink_to(entry)
         # The source may lie in a test's folder, which is searched last, or in the working one.

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from rules_torch.errors import Error
 from rules_torch.launcher import (
+    ascii_paths,
     bzlmod,
     disk_cache,
-    habits,
-    host,
     limits,
     recovery,
     sandbox,
     saved_files,
     scratch,
+    setup_py_variables,
     workspace,
 )
 from rules_torch.pins import fetch, lock
@@ -36,14 +36,14 @@ def main() -> None:
             f"this machine is {sys.platform} on {os.uname().machine}, and the pinned tools run on "
             "x86-64 Linux. Build there: other targets are cross-compiled."
         )
-    host.check_paths(Path.cwd())
+    ascii_paths.check_paths(Path.cwd())
     prefix = fetch.tree(lock.named(_bundle()))
     for name in ("bin/bazel-real", "lib/jvm/bin/java"):
         if not os.access(prefix / name, os.X_OK):
             raise _damaged(prefix, f"{name} is missing, or cannot be run")
     disk_cache.trim_if_due()
     watched_folders.forget_broken()
-    habits.mention_once(os.environ)
+    setup_py_variables.mention_once(os.environ)
     os.environ["JAVA_HOME"] = str(prefix / "lib" / "jvm")
     os.environ.setdefault("BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN", "1")
     os.environ.setdefault("RULES_TORCH_HOST_PYTHON", sys.executable)
@@ -86,7 +86,7 @@ def _startup_options(prefix: Path, arguments: list[str], more: dict[str, list[st
     if arguments == ["--version"]:  # Bazel takes this only as its sole argument.
         return []
     options = [f"--install_base={install_base(prefix)}", f"--invocation_policy={_defaults(more)}"]
-    options += host.output_root(arguments)
+    options += ascii_paths.output_root(arguments)
     here = workspace.find(Path.cwd())
     installed = here if here and workspace.uses_installed_rules(here) else None
     if installed or bzlmod.is_requested(arguments):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from rules_torch.launcher import ROOT, workspace
+from rules_torch.launcher import ROOT, configs, workspace
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import store
 
@@ -47,17 +47,10 @@ def _offline_flags() -> list[str]:
 
 def _installed(root: Path) -> str:
     """Our own rc file, and then the user's, which may use its flags and override its lines."""
-    shipped = (ROOT / "bazel" / "rules_torch.bazelrc").read_text(encoding="utf-8")
-    toolkits = sorted((root / workspace.LOCKS).glob("cu*-toolkit.json"))
-    added = [
-        f"common:{name} --@rules_torch//bazel/flags:cuda={name}\n"
-        for name in (path.name.partition("-")[0] for path in toolkits)
-        if f"common:{name} " not in shipped
-    ]
     rules = shlex.quote(f"--override_module=rules_torch={ROOT}")
     config = f"common:{workspace.CONFIG} --config=bzlmod {rules}\n"
     home = shlex.quote(os.path.expanduser("~/.bazelrc"))
-    return "".join([shipped, *added, config, f"import %workspace%/.bazelrc\ntry-import {home}\n"])
+    return f"{configs.text(root)}{config}import %workspace%/.bazelrc\ntry-import {home}\n"
 
 
 def rc_file(offline: bool, installed: Path | None) -> Path:

@@ -13,7 +13,7 @@ from typing import Any
 
 from rules_torch import redact
 from rules_torch.errors import Error
-from rules_torch.launcher import ROOT, flags, scratch
+from rules_torch.launcher import ROOT, path_flags, scratch
 
 
 def workspace() -> Path:
@@ -36,7 +36,7 @@ def working_directory() -> Path:
 
 def user_flags(words: Sequence[str]) -> list[str]:
     """Bazel flags that the user typed, fit for a Bazel that runs in any folder."""
-    return flags.with_absolute_paths(words, working_directory())
+    return path_flags.with_absolute_paths(words, working_directory())
 
 
 def run_flags() -> list[str]:

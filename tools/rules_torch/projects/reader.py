@@ -17,7 +17,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from rules_torch.errors import Error
-from rules_torch.launcher import installed
+from rules_torch.launcher import pip_environments
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.archs import torch_list
 from rules_torch.pins.variants import Variant
@@ -70,18 +70,20 @@ def environment(variant: Variant, requires: Sequence[str], real_torch: bool) -> 
     if real_torch:
         torch = variant.torch.bundle
         pin = torch.facts.get("wheels", {}).get(variant.python)
-        more.append(installed.torch_wheel(torch.version, pin))
+        more.append(pip_environments.torch_wheel(torch.version, pin))
         packages.pop("setuptools", None)  # Some torches set it a ceiling.
     if not more:
-        return installed.create(variant.interpreter, list(packages.values()))
+        return pip_environments.create(variant.interpreter, list(packages.values()))
     more += ["setuptools", *(f"{name}=={each.version}" for name, each in packages.items())]
-    return installed.create(variant.interpreter, installed.resolve(variant.interpreter, more))
+    return pip_environments.create(
+        variant.interpreter, pip_environments.resolve(variant.interpreter, more)
+    )
 
 
 def _tools(variant: Variant, python: Path, scratch: Path) -> Path | None:
     """Fill `scratch/bin`. Returns CUDA_HOME."""
     gcc = next((fetch.tree(variant.known.bundles["gcc-11"]) / "bin").glob("*-gnu-gcc"))
-    ninja = installed.site_packages(python) / "scripts" / "ninja"
+    ninja = pip_environments.site_packages(python) / "scripts" / "ninja"
     real = dict.fromkeys(_COMPILERS, gcc) | {"ninja": ninja}
     if variant.toolkit:
         toolkit = fetch.tree(variant.toolkit)
@@ -178,7 +180,7 @@ def read(request: Request, variant: Variant, scratch: Path, sdist: bool = False)
     packages = sorted((scratch / "dist").glob("*"))
     if len(packages) != 1:
         raise Error("setup.py ended without a call of setup(). Is it the right file?")
-    site = installed.site_packages(python)
+    site = pip_environments.site_packages(python)
     given = [scratch / "tools", site / "torch", python.parents[1] / "include"]
     given += map(fetch.tree, [variant.torch.bundle, variant.interpreter])
     extensions, folders = record["extensions"], record["roots"]

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from rules_torch.actions.package import dynamic, strip
+from rules_torch.actions.package import dynamic_section, strip
 from rules_torch.actions.package.description import Description, Linked
 from rules_torch.errors import Error
 from rules_torch.formats import elf
@@ -76,7 +76,7 @@ def prepare(description: Description, linked: Linked, rpath: list[str], copy: Pa
     needed = elf.needed(copy)
     extra = indirect_needs(needed, vendor_libraries(description))
     # A static program has no dynamic section.
-    if not needed or dynamic.edit(copy, ":".join(rpath), extra):
+    if not needed or dynamic_section.edit(copy, ":".join(rpath), extra):
         return copy
     if extra:
         run(description, "patchelf", *(a for name in extra for a in ("--add-needed", name)), copy)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from rules_torch.launcher import configs
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.resolve.state import Files, State
 
@@ -19,10 +20,10 @@ def updates(state: State, workspace: Path) -> Files:
     path, bazel = workspace / ".bazelversion", state.manifest.wants.get("bazel")
     if bazel and path.is_file() and path.read_bytes().split()[:1] != [bazel.version.encode()]:
         found[path] = f"{bazel.version}\n".encode()
-    path = workspace / "bazel" / "rules_torch.bazelrc"
+    path = workspace / "bazel" / configs.NAME
     if path.is_file():
-        configs = sorted({cuda.config_of(name) for name in state.manifest.wants} - {""})
-        lines = "".join(f"common:{c} --@rules_torch//bazel/flags:cuda={c}\n" for c in configs)
+        wanted = {cuda.config_of(name) for name in state.manifest.wants} - {""}
+        lines = configs.cuda_lines(sorted(wanted))
         old = path.read_text(encoding="utf-8")
         if (new := _CONFIGS.sub(lines, old, count=1)) != old:
             found[path] = new.encode()

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.commands.bump import rebuild
-from rules_torch.commands.report import execution_log
 from rules_torch.errors import Error
+from rules_torch.formats import execution_log
 from rules_torch.launcher import ROOT, invoke
 from rules_torch.pins.fetch import store
 from rules_torch.pins.fetch.download import file_hash

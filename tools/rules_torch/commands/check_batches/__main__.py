@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.commands.check_batches import graph, judge, objects, ptx
+from rules_torch.commands.check_batches import differences, graph, objects, ptx
 from rules_torch.launcher import invoke
 from rules_torch.pins import fetch, lock
 
@@ -45,7 +45,7 @@ def _read(path: Path) -> objects.Definitions:
     return ptx.read(path) if path.suffix == ".ptx" else objects.read(path)
 
 
-def _describe(batch: graph.Batch, difference: judge.Difference) -> str:
+def _describe(batch: graph.Batch, difference: differences.Difference) -> str:
     program = next(fetch.tree(lock.named("gcc-11")).glob("bin/*-linux-gnu-c++filt"))
     names = subprocess.check_output([program, *difference.symbols[:_SHOWN]], text=True).splitlines()
     more = [f"and {rest} more"] if (rest := len(difference.symbols) - len(names)) else []
@@ -86,7 +86,7 @@ def main() -> int:
         for batch in group:
             members = {file: _read(files[output]) for file, output in batch.members.items()}
             symbols += sum(map(len, members.values()))
-            for difference in judge.differences(_read(files[batch.output]), members):
+            for difference in differences.find(_read(files[batch.output]), members):
                 print(_describe(batch, difference), flush=True)
                 findings += 1
     count = len({file for batch in batches for file in batch.members})

@@ -1,19 +1,14 @@
-"""Reads each function and variable of an object file, in a form that does not depend on its place.
-
-pyelftools would build an object for each of 100,000 sections, so the tables are unpacked here.
-"""
+"""Gives each function and variable of an object, in a form that does not depend on its place."""
 
 import bisect
 import re
-import struct
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from rules_torch.errors import Error
+from rules_torch.formats import elf_object
 
-_SYMBOLS, _RELOCATIONS, _NO_BITS = 2, 4, 8
-_SECTION_INDEXES, _EXTENDED_INDEX = 18, 0xFFFF
 _KINDS = {1, 2, 6}  # Variables, functions and thread-local variables.
 _SECTION_SYMBOL = 3
 _LOCAL, _GLOBAL = 0, 1
@@ -42,15 +37,6 @@ class Definition(NamedTuple):
 Definitions = dict[str, list[tuple[str, Definition]]]
 
 
-class _Symbol(NamedTuple):
-    name: str
-    binding: int
-    kind: int
-    section: int
-    start: int
-    size: int
-
-
 def comparable(name: str, is_local: bool) -> str:
     """Return a symbol's name without what depends on the batch. Compilers number local symbols."""
     plain = _MODULE_ID.sub("", name)
@@ -59,49 +45,21 @@ def comparable(name: str, is_local: bool) -> str:
     return _COUNTED.sub(r"\1\2", name)
 
 
-class _Object:
+class _Object(elf_object.Object):
     def __init__(self, data: bytes) -> None:
-        self.data = data
-        (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
-        count = count or struct.unpack_from("<Q", data, table + 32)[0]
-        # The type, offset, size, link and info of each section.
-        self.sections = list(struct.iter_unpack("<4xI16xQQII16x", data[table : table + 64 * count]))
-        self.symbols = self._symbols()
-        self.named: dict[int, list[_Symbol]] = defaultdict(list)
+        super().__init__(data)
+        self.named: dict[int, list[elf_object.Symbol]] = defaultdict(list)
         for symbol in self.symbols:
-            if symbol.kind in _KINDS and 0 < symbol.section < count:
+            if symbol.kind in _KINDS and 0 < symbol.section < len(self.sections):
                 self.named[symbol.section].append(symbol)
-        self.relocations = {
-            section[4]: sorted(struct.iter_unpack("<QIIq", self._content(index)))
-            for index, section in enumerate(self.sections)
-            if section[0] == _RELOCATIONS and section[4] in self.named
+        self.references = {
+            section: sorted(rows) for section, rows in self.relocations() if section in self.named
         }
         # A number with no name ends where the next constant that is referred to starts.
         starts = defaultdict(set)
-        for _, kind, number, addend in (row for rows in self.relocations.values() for row in rows):
+        for _, kind, number, addend in (row for rows in self.references.values() for row in rows):
             starts[self.symbols[number].section].add(self._offset(kind, number, addend))
         self.starts = {section: sorted(offsets) for section, offsets in starts.items()}
-
-    def _content(self, index: int, start: int = 0, end: int | None = None) -> bytes:
-        kind, offset, size, _, _ = self.sections[index]
-        end = size if end is None else end
-        return bytes(end - start) if kind == _NO_BITS else self.data[offset + start : offset + end]
-
-    def _symbols(self) -> list[_Symbol]:
-        kinds = [section[0] for section in self.sections]
-        table = kinds.index(_SYMBOLS)
-        names = self._content(self.sections[table][3])
-        extended = (
-            self._content(kinds.index(_SECTION_INDEXES)) if _SECTION_INDEXES in kinds else b""
-        )
-        symbols = []
-        rows = struct.iter_unpack("<IBxHQQ", self._content(table))
-        for number, (name, info, section, start, size) in enumerate(rows):
-            if section == _EXTENDED_INDEX:
-                (section,) = struct.unpack_from("<I", extended, 4 * number)
-            text = names[name : names.index(0, name)].decode(errors="replace")
-            symbols.append(_Symbol(text, info >> 4, info & 15, section, start, size))
-        return symbols
 
     def _offset(self, kind: int, number: int, addend: int) -> int:
         return self.symbols[number].start + addend + 4 * (kind in _RELATIVE)
@@ -110,7 +68,7 @@ class _Object:
         symbol = self.symbols[number]
         if symbol.kind != _SECTION_SYMBOL and not symbol.name.startswith(".L"):
             return comparable(symbol.name, symbol.binding == _LOCAL)
-        offset, size = self._offset(kind, number, addend), self.sections[symbol.section][2]
+        offset, size = self._offset(kind, number, addend), self.sections[symbol.section].size
         named = self.named.get(symbol.section, [])
         # An instruction may name the end of a variable, or a place a few bytes before it.
         around = [each for each in named if each.size == size] or [
@@ -119,19 +77,19 @@ class _Object:
         if around:
             return max(comparable(each.name, each.binding == _LOCAL) for each in around)
         if kind not in _RELATIVE:
-            text = self._content(symbol.section, offset, min(size, offset + _LONGEST_TEXT))
+            text = self.content(symbol.section, offset, min(size, offset + _LONGEST_TEXT))
             return repr(text.partition(b"\0")[0])
         starts = self.starts[symbol.section]
         end = min(size, offset + 8, *starts[bisect.bisect_right(starts, offset) :][:1])
-        return repr(self._content(symbol.section, offset, max(offset, end)).rstrip(b"\0"))
+        return repr(self.content(symbol.section, offset, max(offset, end)).rstrip(b"\0"))
 
-    def definition(self, symbol: _Symbol) -> Definition:
+    def definition(self, symbol: elf_object.Symbol) -> Definition:
         end = symbol.start + symbol.size
         return Definition(
-            self._content(symbol.section, symbol.start, end),
+            self.content(symbol.section, symbol.start, end),
             tuple(
                 (offset - symbol.start, self._target(kind, number, addend))
-                for offset, kind, number, addend in self.relocations.get(symbol.section, [])
+                for offset, kind, number, addend in self.references.get(symbol.section, [])
                 if symbol.start <= offset < end
             ),
             symbol.binding == _GLOBAL,

@@ -12,8 +12,9 @@ import sys
 from pathlib import Path
 
 from rules_torch import errors
-from rules_torch.commands.report import execution_log, misses, simulation, summary, timeline
+from rules_torch.commands.report import misses, simulation, summary, timeline
 from rules_torch.errors import Error
+from rules_torch.formats import execution_log
 
 
 def _path(text: str) -> Path:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from rules_torch import redact
-from rules_torch.commands.report.execution_log import Spawn
+from rules_torch.formats.execution_log import Spawn
 
 _NEW = "not in the first log: new, or up to date when that was written"
 _CONFIGURATION = re.compile(r"^bazel-out/[^/]+/")

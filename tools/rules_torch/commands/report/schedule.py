@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from rules_torch.commands.report.execution_log import FileSet, Spawn
+from rules_torch.formats.execution_log import FileSet, Spawn
 
 
 @dataclass(frozen=True)

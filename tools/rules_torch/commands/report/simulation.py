@@ -7,8 +7,8 @@ import fnmatch
 from collections.abc import Mapping, Sequence
 
 from rules_torch.commands.report import schedule, summary
-from rules_torch.commands.report.execution_log import Spawn
 from rules_torch.errors import Error
+from rules_torch.formats.execution_log import Spawn
 
 
 def measured(spawns: Sequence[Spawn]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from rules_torch.commands.report import schedule
-from rules_torch.commands.report.execution_log import Spawn
+from rules_torch.formats.execution_log import Spawn
 
 
 def duration(seconds: float) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from html import escape
 
 from rules_torch.commands.report import schedule, summary
-from rules_torch.commands.report.execution_log import Spawn
+from rules_torch.formats.execution_log import Spawn
 
 _WIDTH, _MARGIN, _LINE, _TICKS = 1000, 20, 18, 5
 # Told apart with any colour blindness. The last two are for the remaining kinds and cache hits.

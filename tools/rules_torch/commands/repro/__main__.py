@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch import errors, redact
-from rules_torch.commands.report import execution_log
 from rules_torch.commands.repro import compare, diffoscope
+from rules_torch.formats import execution_log
 from rules_torch.launcher import invoke, scratch
 from rules_torch.pins.fetch.download import file_hash
 

@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rules_torch.commands.report.execution_log import Spawn
+from rules_torch.formats.execution_log import Spawn
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from rules_torch import errors
-from rules_torch.commands.report import execution_log
 from rules_torch.commands.wheel import options as command_line
+from rules_torch.formats import execution_log
 from rules_torch.launcher import invoke, workspace
 from rules_torch.launcher.scratch import folder as scratch_folder
 from rules_torch.pins import fetch

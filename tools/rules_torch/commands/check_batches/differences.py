@@ -45,7 +45,7 @@ def _differing(alone: Definitions, batch: Definitions) -> Iterator[tuple[str, st
             yield from ((name, real) for real, definition in own if definition not in there)
 
 
-def differences(batch: Definitions, members: Mapping[str, Definitions]) -> Iterator[Difference]:
+def find(batch: Definitions, members: Mapping[str, Definitions]) -> Iterator[Difference]:
     """Compare a batch with its members, which are in the batch's order."""
     for file, alone in members.items():
         if not (found := list(_differing(alone, batch))):

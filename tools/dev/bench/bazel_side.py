@@ -11,7 +11,7 @@ from dev.bench.stage import TARGET, Stage
 from dev.bench.workload import Variant
 from rules_torch.commands.check_batches import graph
 from rules_torch.commands.develop import edits
-from rules_torch.commands.report import execution_log
+from rules_torch.formats import execution_log
 from rules_torch.launcher import invoke
 
 

@@ -1,6 +1,6 @@
 """Checks what a lock says of a torch against the wheel's own files.
 
-Usage: torch_facts WHEEL_FOLDER FACTS_AS_JSON OUTPUT
+Usage: check_torch_lock WHEEL_FOLDER FACTS_AS_JSON OUTPUT
 """
 
 import json

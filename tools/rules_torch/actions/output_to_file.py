@@ -1,6 +1,6 @@
 """Runs a program with its standard output in a file.
 
-Usage: capture OUTPUT PROGRAM [ARGUMENT...]
+Usage: output_to_file OUTPUT PROGRAM [ARGUMENT...]
 """
 
 import os
