@@ -8,6 +8,30 @@ def rules_cuda_toolchain(name, cuda_toolkit_info, cuda_toolchain_config_nvcc, cu
 
     rules_torch does not depend on rules_cuda, so the workspace passes in the rules of its own copy.
 
+    ```starlark
+    load("@rules_cuda//cuda:defs.bzl", "cuda_toolchain", "cuda_toolchain_config_nvcc", "cuda_toolkit_info")
+    load("@rules_torch//bazel:rules_cuda.bzl", "rules_cuda_toolchain")
+
+    rules_cuda_toolchain("pinned_cuda", cuda_toolkit_info, cuda_toolchain_config_nvcc, cuda_toolchain)
+    ```
+
+    Register `//:pinned_cuda`. Then replace rules_cuda's `@cuda`, which would look for a toolkit on the machine. Ours has
+    `:cublas`, `:thrust`, `:cuda_runtime` and the like, for the CUDA that `--config` chooses:
+
+    ```starlark
+    # WORKSPACE, in place of rules_cuda_toolchains()
+    load("@rules_torch//bazel:repositories.bzl", "pinned_cuda_repository")
+
+    pinned_cuda_repository(name = "cuda")
+
+    # MODULE.bazel
+    use_repo(pins, cuda = "pinned_cuda")
+
+    override_repo(use_extension("@rules_cuda//cuda:extensions.bzl", "toolchain"), "cuda")
+    ```
+
+    Build with `--config=cu121 --@rules_cuda//cuda:archs=sm_90`.
+
     Args:
         name: The toolchain to register.
         cuda_toolkit_info: That symbol of `@rules_cuda//cuda:defs.bzl`.

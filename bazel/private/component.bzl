@@ -47,6 +47,16 @@ _component = rule(
 def component(name, pin, licenses, **kwargs):
     """Describes a pinned library to the packaging rules. List it in that library's `deps`.
 
+    A pinned library without one fails the build, and so does contained code without a licence file.
+
+    | Linkage | Wheel | conda package | Archive | Archive without deps |
+    |---|---|---|---|---|
+    | `static` | Linked in | Linked in | Linked in | Linked in |
+    | `bundled` | Copied | Copied | Copied | Copied |
+    | `shared` | `Requires-Dist`, with its marker | `depends` | Copied | Left to the user |
+
+    Copies keep their bytes and sonames. A conda package depends on conda's libgomp instead of copying it.
+
     Args:
         name: The target's name, by convention `component`.
         pin: `PIN` from the repository's `pin.bzl`.

@@ -71,7 +71,8 @@ archive = rule(
     doc = """Writes the native part of a `package_tree` as a zip, and fails if the audit finds it unsound.
 
 It builds nothing that needs Python. The output groups are `wheel`'s, but a static archive has no
-`debug_symbols`: its objects keep theirs.
+`debug_symbols`: its objects keep theirs. Its CMake target links them with `--whole-archive`, so that registrations run.
+If one calls the GPU driver directly, the user needs `libcuda.so` to link.
 """,
     implementation = _archive_impl,
     attrs = PACK_ATTRS | {

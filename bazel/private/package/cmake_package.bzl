@@ -21,6 +21,15 @@ cmake_package = rule(
 
 Each of the tree's `libraries` becomes an imported target: `libc10.so` is `c10`. The files hold no
 absolute path, look for no other package, and enable no language.
+
+| Name, for the package `Torch` | Value |
+|---|---|
+| `torch`, `TORCH_LIBRARIES` | The target that links every library but those that need the GPU driver to load |
+| `c10`, `torch_cpu`, ... | A target for each shared library |
+| `TORCH_INCLUDE_DIRS`, `TORCH_INSTALL_PREFIX`, `TORCH_CXX_FLAGS` | Header folders, the tree, and the C++ ABI's define |
+| `TORCH_CUDA_VERSION`, `TORCH_BUILT_CUDA_ARCHS` | What it was built with; empty without CUDA |
+| `TORCH_CUDA_ARCH_LIST` | The built list, unless the user set this variable in CMake or in the environment |
+| `TORCH_CUDA_ARCHITECTURES` | The built list, for a target's `CUDA_ARCHITECTURES` property |
 """,
     implementation = _cmake_package_impl,
     attrs = {

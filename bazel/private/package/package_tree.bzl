@@ -139,7 +139,20 @@ package_tree = rule(
     doc = """Describes a project's files and metadata, for `wheel`, `archive` and `conda_package`.
 
 Requirements, search paths, bundled libraries and licence files follow from the `component` targets
-that its binaries were linked from.
+that its binaries were linked from. List every library of yours that is loaded: the audit names a missing one.
+
+| Attribute | In a wheel or conda package | In an archive |
+|---|---|---|
+| `libraries` | `ROOT/lib/` | `TOP/lib/` |
+| `programs` | `ROOT/bin/` | `TOP/bin/` |
+| `native` | Below `ROOT/` | Below `TOP/` |
+| `python_libraries` | `ROOT/lib/` | Left out |
+| `extensions` | The module's path, with the Python's suffix, or an exact path such as `pkg/_ops.so` | Left out |
+| `python` | Below site-packages | Left out |
+
+Two files may share a path only if their bytes are equal. Binaries are stripped, except in a `--config=debug` wheel or conda package.
+Each gets a DT_RPATH to `ROOT/lib` and to the required packages' folders, which `LD_LIBRARY_PATH` cannot override.
+It does not reach what a vendor's library opens later by `dlopen`, such as cuDNN's engines.
 """,
     implementation = _package_tree_impl,
     attrs = _ATTRS,

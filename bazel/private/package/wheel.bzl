@@ -17,7 +17,14 @@ def _wheel_impl(ctx):
 wheel = rule(
     doc = """Writes a `package_tree` as a wheel, and fails if the audit finds it unsound.
 
-The output groups are `audit`, `debug_symbols`, `provenance` and `sbom`.
+Each output group adds a file beside the wheel. None holds a time or a host name.
+
+| Group | File beside the package | Content |
+|---|---|---|
+| `debug_symbols` | `NAME-debug-symbols.zip` | `.build-id/xx/yyyy.debug`. Unpack it and give gdb the folder with `set debug-file-directory`. A release build has symbol tables only. |
+| `sbom` | `FILE.cdx.json` | CycloneDX 1.6: each component and tool with its locked hashes. The package holds a copy, without its own hash. |
+| `provenance` | `FILE.provenance.json` | An unsigned in-toto statement with SLSA provenance: the target, the variant and the locked downloads |
+| `audit` | `FILE.audit.json` | The audit's report, with its warnings |
 """,
     implementation = _wheel_impl,
     attrs = PACK_ATTRS | INTERPRETER_ATTRS,
