@@ -36,7 +36,10 @@ class _Handler(BaseHTTPRequestHandler):
         server.requests.append(path)
         server.logins.append(self.headers["Authorization"])
         if server.login and self.headers["Authorization"] != server.login:
-            return self.send_error(401)
+            self.send_response(401, "Unauthorized")
+            self.send_header("WWW-Authenticate", 'Basic realm="files"')
+            self.send_header("Content-Length", "0")
+            return self.end_headers()
         if path in server.redirects:
             self.send_response(302)
             self.send_header("Location", server.redirects[path])

@@ -11,6 +11,7 @@ PYTHON = [
     "cli",
     "commands",
     "projects",
+    "sources",
     "launcher",
     "pins",
     "actions",

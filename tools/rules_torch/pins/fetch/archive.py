@@ -10,6 +10,7 @@ import posixpath
 import shutil
 import stat
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -28,7 +29,8 @@ class _Member:
     name: str
     open: Callable[[], IO[bytes] | None]
     executable: bool
-    link: str = ""
+    link: str
+    modified: float
 
 
 def extract(
@@ -38,6 +40,7 @@ def extract(
     keep: Callable[[str], bool] = lambda _: True,
     *,
     drop_outward_links: bool = False,
+    keep_times: bool = False,
 ) -> None:
     """Unpack the kept files of the archive's folder `strip`, whose parts may hold wildcards."""
     links = {}
@@ -54,6 +57,8 @@ def extract(
                 with content, path.open("wb") as output:
                     shutil.copyfileobj(content, output, 1 << 20)
                 path.chmod(0o755 if member.executable else 0o644)
+                if keep_times:
+                    os.utime(path, (member.modified, member.modified))
         _create_links(tree, links, drop_outward_links)
     except (
         tarfile.TarError,
@@ -112,7 +117,8 @@ def _tar_members(stream: IO[bytes]) -> Iterator[_Member]:
             if info.isfile() or info.islnk() or info.issym():
                 link = info.linkname if info.issym() else ""
                 executable = bool(info.mode & 0o100)
-                yield _Member(info.name, partial(tar.extractfile, info), executable, link)
+                read = partial(tar.extractfile, info)
+                yield _Member(info.name, read, executable, link, info.mtime)
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
@@ -121,7 +127,11 @@ def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
             if not info.is_dir():
                 mode = info.external_attr >> 16
                 link = archive.read(info).decode() if stat.S_ISLNK(mode) else ""
-                yield _Member(info.filename, partial(archive.open, info), bool(mode & 0o100), link)
+                read, modified = (
+                    partial(archive.open, info),
+                    time.mktime((*info.date_time, 0, 0, 0)),
+                )
+                yield _Member(info.filename, read, bool(mode & 0o100), link, modified)
 
 
 def _deb_payload(stream: IO[bytes]) -> IO[bytes]:

@@ -16,13 +16,14 @@ import sys
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from email.message import Message
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from pip._internal.commands.download import DownloadCommand
@@ -62,6 +63,14 @@ class File:
         url, python = link.url_without_fragment, link.requires_python or ""
         return cls(link.filename, url, hashes, link.is_yanked, python)
 
+    def runs_on(self, python: str) -> bool:
+        """Whether the index allows it for the newest release of a Python, such as `3.14t`."""
+        series = ".".join(python.removesuffix("t").split(".")[:2])
+        try:
+            return SpecifierSet(self.requires_python).contains(f"{series}.99")
+        except InvalidSpecifier:
+            return True
+
     @property
     def wheel_version(self) -> Version | None:
         try:
@@ -79,16 +88,19 @@ class _Source:
 
 
 class Index:
-    """All indexes that pip and uv are set to, or with `only` that one."""
+    """All indexes that pip and uv are set to, or with `only` that one.
 
-    def __init__(self, only: str = "", is_bucket: bool = False) -> None:
+    `more` are further options of pip, such as a requirements file holds.
+    """
+
+    def __init__(self, only: str = "", is_bucket: bool = False, more: Sequence[str] = ()) -> None:
         command, given = DownloadCommand("download", ""), index_settings.from_uv()
         arguments = [
             f"--{key}" if key == "no-index" else f"--{key}={value}"
             for key, text in given.items()
             for value in (text.split() if key in index_settings.LISTS else [text])
         ]
-        options = command.parse_args([*arguments, "--no-input", "--no-cache-dir"])[0]
+        options = command.parse_args([*arguments, *more, "--no-input", "--no-cache-dir"])[0]
         uv = uv_settings.read()
         ahead: list[str]
         extra: list[str]
@@ -112,7 +124,7 @@ class Index:
         ]
         for source in (*self._ahead, *self._sources):
             transfer.parts_of(source.url)
-        self._options, self._session = options, command._build_session(options)
+        self._options, self.session = options, command._build_session(options)
         self._pages: dict[str, list[File]] = {}
 
     def pip_settings(self) -> dict[str, str]:
@@ -178,8 +190,8 @@ class Index:
                 paths = sorted(Path(link.file_path).iterdir())
                 return [Link(path.as_uri()) for path in paths if path.is_file()]
             url += "index.html"
-        with self._reading(url):
-            response = self._session.get(url, headers=_ACCEPT)
+        with self._reading(url, "the Python package index"):
+            response = self.session.get(url, headers=_ACCEPT)
             is_lacking = response.status_code == 404 or (
                 response.status_code == 403
                 and source.is_bucket
@@ -197,33 +209,34 @@ class Index:
             raise Error(f"{transfer.shown(url)} is a damaged page. Try again.") from None
 
     @contextlib.contextmanager
-    def _reading(self, url: str) -> Iterator[None]:
+    def _reading(self, url: str, what: str = "the file") -> Iterator[None]:
         """Only the kind of a failure is told, since its text may hold a login."""
         try:
             yield
         except (requests.RequestException, urllib3.exceptions.HTTPError, PipError) as error:
-            start = f"cannot read the Python package index at {transfer.shown(url)}"
+            start = f"cannot read {what} at {transfer.shown(url)}"
             response = getattr(error, "response", None)
             if response is None:
                 cause = type(error).__name__
                 raise UnreachableError(
                     f"{start}: {cause}. Check the network, or name a mirror."
                 ) from None
-            fix = "Check that the index has it."
+            fix = "Check the address."
             if response.status_code in (401, 403):
-                fix = "Give a valid login in ~/.netrc, or in the index's URL."
+                fix = "Give a valid login in ~/.netrc, or in the URL."
             raise Error(f"{start}: HTTP {response.status_code}. {fix}") from None
 
     def stored(self, file: File) -> Path:
         """The store's copy of a file, checked against each hash that the index gives."""
-        get = partial(self._download, file)
+        get = partial(self.copy, file)
         if "sha256" in file.hashes:
             return download.download(file.name, file.hashes["sha256"], 0, get)
         return download.unpinned(file.name, get)
 
-    def _download(self, file: File, destination: Path) -> None:
+    def copy(self, file: File, destination: Path) -> None:
+        """Download a file, and check it against each of its hashes."""
         with tempfile.TemporaryDirectory(dir=destination.parent) as folder, self._reading(file.url):
-            os.replace(Downloader(self._session, "off")(Link(file.url), folder)[0], destination)
+            os.replace(Downloader(self.session, "off")(Link(file.url), folder)[0], destination)
         for algorithm, digest in file.hashes.items():
             if (found := download.file_hash(destination, algorithm)) != digest:
                 raise Error(
@@ -257,7 +270,7 @@ class Index:
 
     def _range(self, url: str, start: int, end: int) -> requests.Response:
         headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
-        response: requests.Response = self._session.get(url, headers=headers, stream=True)
+        response: requests.Response = self.session.get(url, headers=headers, stream=True)
         response.raise_for_status()
         return response
 

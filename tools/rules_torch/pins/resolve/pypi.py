@@ -15,7 +15,6 @@ from typing import Any
 
 from packaging import tags, utils
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pip._internal.models.link import Link
 
 from rules_torch.errors import Error
@@ -58,13 +57,6 @@ def _tags(recipe: Recipe) -> list[tags.Tag]:
     ]
 
 
-def _runs_on(file: File, recipe: Recipe) -> bool:
-    try:
-        return SpecifierSet(file.requires_python).contains("{}.{}.99".format(*_python(recipe)))
-    except InvalidSpecifier:
-        return True
-
-
 def _license(metadata: Message) -> str:
     text = (metadata["License-Expression"] or metadata["License"] or "").strip()
     try:
@@ -95,7 +87,7 @@ class PyPI:
                     places = [rank[tag] for tag in offered if tag in rank]
             except ValueError:  # A file of the other sort.
                 continue
-            if places and _runs_on(file, recipe):
+            if places and file.runs_on("{}.{}".format(*_python(recipe))):
                 entry = (file.yanked, min(places), file.name, file)
                 if str(version) not in best or entry[:3] < best[str(version)][:3]:
                     best[str(version)] = entry
