@@ -40,9 +40,12 @@ def test_the_example_computes(bazel, torch, python):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("torch", KNOWN.torches)
-def test_the_example_builds_with_each_torchs_own_cuda(bazel, torch):
-    flags = [f"--torch={torch}", f"--config={KNOWN.torches[torch].cuda}", "--config=sm90"]
+@pytest.mark.parametrize(
+    ("torch", "cuda"),
+    [*((name, each.cuda) for name, each in KNOWN.torches.items()), ("2.6", "cu129")],
+)
+def test_the_example_builds_with_each_torch_and_cuda(bazel, torch, cuda):
+    flags = [f"--torch={torch}", f"--config={cuda}", "--config=sm90"]
     (audit,) = report.audit(bazel.outputs(f"{SWISH}:wheel", *flags), report.Options())
     assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
 

@@ -40,6 +40,21 @@ def _drop_dangling_links(tree: Path) -> None:
             path.unlink()
 
 
+def _splice(count: int, rest: int) -> bytes:
+    return (
+        f"#define _CCCL_PP_SPLICE_WITH_IMPL{count}(SEP, P1, ...) "
+        f"_CCCL_PP_CAT(P1##SEP, _CCCL_PP_SPLICE_WITH_IMPL{rest}(SEP, __VA_ARGS__))\n"
+    ).encode()
+
+
+def _cuda(tree: Path) -> None:
+    """CUDA 12.9 skips a macro of a series, so that Thrust fails with over 15 architectures."""
+    for header in tree.glob("targets/*/include/cuda/std/__cccl/preprocessor.h"):
+        mended = header.read_bytes().replace(_splice(21, 19), _splice(20, 19) + _splice(21, 20))
+        header.write_bytes(mended)
+    _drop_dangling_links(tree)
+
+
 def _gcc(tree: Path) -> None:
     """Drop conda's specs, which add an absolute RPATH, and gather the C++ runtime.
 
@@ -112,7 +127,7 @@ def _python(tree: Path) -> None:
 
 
 STEPS: dict[str, Step] = {
-    "cuda": Step(_drop_dangling_links, 1),
+    "cuda": Step(_cuda, 2),
     "gcc": Step(_gcc, 2),
     "headers": Step(lambda tree: None, 2),  # Released locks of PyTorch name it.
     "python": Step(_python, 1),
