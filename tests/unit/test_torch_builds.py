@@ -4,7 +4,7 @@ import pytest
 
 from rules_torch.commands.bump import on_demand
 from rules_torch.errors import Error
-from rules_torch.launcher import installed
+from rules_torch.launcher import pip_environments
 from rules_torch.pins import fetch, matrix, variants
 from rules_torch.pins.resolve import state
 from support import ROOT
@@ -44,7 +44,7 @@ def test_a_lock_names_no_host_and_is_fetched_from_any_mirror(world, folder, monk
     monkeypatch.setenv("RULES_TORCH_HOME", str(folder / "empty store"))
     assert (fetch.tree(bundle) / "torch/version.py").read_text() == "cuda = '12.6'"
     monkeypatch.setenv("RULES_TORCH_HOME", str(folder / "another"))
-    wheel = installed.torch_wheel(bundle.version, bundle.facts["wheels"]["3.12"])
+    wheel = pip_environments.torch_wheel(bundle.version, bundle.facts["wheels"]["3.12"])
     assert wheel.startswith(str(folder / "another/downloads"))
 
 
