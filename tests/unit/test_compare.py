@@ -128,6 +128,31 @@ def test_the_wheels_take_turns_at_going_first(tmp_path, timed_pythons):
     assert (tmp_path / "turns").read_text() == "1221" * timing.TURNS
 
 
+@pytest.mark.parametrize(("order", "status"), [(1, 0), (-1, 1)])
+def test_compare_gpu_times_both_wheels_on_the_gpu(
+    tmp_path, monkeypatch, timed_pythons, command, order, status
+):
+    on_gpu = "sys.argv[1] == 'gpu' and os.environ['CUDA_VISIBLE_DEVICES'] == '3'"
+    pythons = timed_pythons(f"assert {on_gpu}; print(seconds, flush=True)")
+    timing.PROBE.write_text(timing.PROBE.read_text().replace("10 * seconds", "10"))
+    wheels = [make_wheel(tmp_path, "2.6.0+cu121"), make_wheel(tmp_path)]
+    installed = dict(zip(wheels, pythons[::order], strict=True))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    monkeypatch.setattr(environment, "install", lambda each, _: installed[each.path])
+    monkeypatch.setattr(compare_gpu, "gpu_name", lambda: "H100")
+    monkeypatch.setattr(compare_gpu, "GPU_CHECK", "-V")
+    result, output = command(compare_gpu, *wheels, "--speed-only", "--rounds=1")
+    assert result == status
+    assert ("w takes over 1.05 times" in output) == bool(status)
+
+
+def test_a_quick_wheel_is_not_timed(monkeypatch):
+    for version, rounds in [("cu121.quick", 0), ("cu121", 3)]:
+        ours = f"torch-2.6.0+{version}-cp312-none-any.whl"
+        monkeypatch.setattr(sys, "argv", ["command", ours, "official.whl"])
+        assert compare_gpu.parse().rounds == rounds
+
+
 def test_a_workload_that_crashes_is_an_error(timed_pythons):
     with pytest.raises(Error, match="status 1:\nno kernel"):
         timing.measure(*timed_pythons("sys.exit('no kernel')"), rounds=1)

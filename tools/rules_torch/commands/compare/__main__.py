@@ -4,16 +4,11 @@ Exits with 1 if ours lacks something that no limit explains, is too slow, or com
 """
 
 import argparse
-import os
-from pathlib import Path
 
 from rules_torch import errors
 from rules_torch.commands.compare import environment, limits, options, report, timing, wheel
 
 _LARGE_FILE_BYTES = 10**7
-
-# Our own install leaves up to 1.
-_IDLE_LOAD = 1.5
 
 
 def sizes(ours: wheel.Wheel, reference: wheel.Wheel) -> None:
@@ -31,31 +26,13 @@ def sizes(ours: wheel.Wheel, reference: wheel.Wheel) -> None:
     report.table("MB", {name: (a / 1e6, b / 1e6) for name, (a, b) in rows.items()})
 
 
-def speed(pythons: list[Path], rounds: int, max_ratio: float) -> int:
-    """Print the times of both wheels, and return the number of findings."""
-    report.heading(f"CPU speed: the median of {rounds * timing.TURNS} pairs of turns")
-    if (load := os.getloadavg()[0]) > _IDLE_LOAD:
-        print(f"warning: the load average is {load:.1f}. Times need an idle machine.", flush=True)
-    imports, workloads = timing.measure(pythons[0], pythons[1], rounds)
-    report.table("s", {"import torch": imports})
-    return report.speed(workloads, max_ratio)
-
-
 def parse() -> argparse.Namespace:
     parser = options.parser("compare", __doc__)
     parser.add_argument(
         "--no-install", action="store_true", help="compare only files, metadata and size"
     )
-    parser.add_argument(
-        "--rounds", type=options.count, default=3, metavar="N", help="of timing, 0 for none (3)"
-    )
-    parser.add_argument(
-        "--max-ratio", type=float, default=1.05, metavar="X", help="of our time to theirs (1.05)"
-    )
-    arguments = parser.parse_args()
-    if not arguments.max_ratio > 0:
-        parser.error(f"--max-ratio is {arguments.max_ratio}; give a positive number, such as 1.05")
-    return arguments
+    options.add_timing(parser)
+    return parser.parse_args()
 
 
 def main() -> int:
@@ -73,7 +50,7 @@ def main() -> int:
     findings += report.sets("operators", set(mine["kernels"]), set(theirs["kernels"]), known, most)
     report.configuration(mine["config"], theirs["config"])
     if arguments.rounds:
-        findings += speed(pythons, arguments.rounds, arguments.max_ratio)
+        findings += timing.judge(pythons, arguments.rounds, arguments.max_ratio)
     return report.verdict(findings)
 
 

@@ -1,7 +1,8 @@
-"""The arguments that both comparing commands take."""
+"""The arguments that the comparing commands share."""
 
 import argparse
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -15,6 +16,20 @@ def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
+
+
+def _ratio(text: str) -> float:
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number, such as 1.05")
+
+
+def add_timing(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `timing.judge`."""
+    add = parser.add_argument
+    add("--rounds", type=count, default=3, metavar="N", help="of timing, 0 for none (3)")
+    add("--max-ratio", type=_ratio, default=1.05, metavar="X", help="of our time to theirs (1.05)")
 
 
 def parser(program: str, description: str | None) -> argparse.ArgumentParser:

@@ -1,6 +1,7 @@
 """Time two wheels in short turns, so that a change in the machine's speed hits both."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -10,12 +11,15 @@ from operator import methodcaller
 from pathlib import Path
 from typing import IO, Any
 
-from rules_torch.commands.compare import environment
+from rules_torch.commands.compare import environment, report
 from rules_torch.commands.compare.report import Timing
 from rules_torch.errors import Error
 
 PROBE = environment.PROBES / "speed.py"
 TURNS = 8
+
+# Our own install leaves up to 1.
+_IDLE_LOAD = 1.5
 
 Pair = tuple[Timing, Timing]
 
@@ -47,11 +51,11 @@ class _Probe:
 
 
 @contextmanager
-def _started(python: Path) -> Iterator[_Probe]:
+def _started(python: Path, gpu: bool) -> Iterator[_Probe]:
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
-            [python, "-I", PROBE],
-            env=environment.variables(),
+            [python, "-I", PROBE, "gpu" if gpu else "cpu"],
+            env=environment.variables(gpu=gpu),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -78,7 +82,7 @@ def middle(pairs: Sequence[Pair]) -> Pair:
 
 
 def measure(
-    ours: Path, reference: Path, rounds: int
+    ours: Path, reference: Path, rounds: int, gpu: bool = False
 ) -> tuple[tuple[float, float], dict[str, Pair]]:
     """Return the two Pythons' best import times, and the middle pair of turns of each workload."""
     imports: list[tuple[float, float]] = []
@@ -86,10 +90,22 @@ def measure(
     # A process keeps its luck with memory addresses, so each round has new ones.
     for round_ in range(rounds):
         with ExitStack() as stack:
-            mine, theirs = _both(round_, stack.enter_context, (_started(ours), _started(reference)))
+            sides = (_started(ours, gpu), _started(reference, gpu))
+            mine, theirs = _both(round_, stack.enter_context, sides)
             imports.append((mine.import_seconds, theirs.import_seconds))
             for name in mine.results:
                 time = methodcaller("time", name)
                 pairs[name] += [_both(turn, time, (mine, theirs)) for turn in range(TURNS)]
     best = (min(pair[0] for pair in imports), min(pair[1] for pair in imports))
     return best, {name: middle(each) for name, each in pairs.items()}
+
+
+def judge(pythons: Sequence[Path], rounds: int, max_ratio: float, gpu: bool = False) -> int:
+    """Print the times of both wheels, and return the number of findings."""
+    device = "GPU" if gpu else "CPU"
+    report.heading(f"{device} speed: the median of {rounds * TURNS} pairs of turns")
+    if (load := os.getloadavg()[0]) > _IDLE_LOAD:
+        print(f"warning: the load average is {load:.1f}. Times need an idle machine.", flush=True)
+    imports, workloads = measure(pythons[0], pythons[1], rounds, gpu)
+    report.table("s", {"import torch": imports})
+    return report.speed(workloads, max_ratio)

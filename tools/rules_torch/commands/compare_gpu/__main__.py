@@ -1,12 +1,13 @@
-"""Judge a CUDA wheel on this machine's GPU: gpu_check.py, two trainings, and PyTorch's CUDA tests.
+"""Judge a CUDA wheel on this machine's GPU: gpu_check.py, speed, training and PyTorch's tests.
 
-Exits with 1 if a check fails, the losses leave the reference's, or the reference passes a test that
-ours does not and no limit says why.
+Exits with 1 if a check fails, a workload is too slow, the losses leave the reference's, or the
+reference passes a test that ours does not and no limit says why.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from rules_torch import errors
-from rules_torch.commands.compare import environment, limits, options, report, wheel
+from rules_torch.commands.compare import environment, limits, options, report, timing, wheel
 from rules_torch.commands.compare_gpu import losses, suite
 from rules_torch.commands.compare_tests import outcomes
 from rules_torch.pins import fetch, lock
@@ -33,7 +34,14 @@ def parse() -> argparse.Namespace:
     add("--seed", type=options.count, default=0, metavar="N", help="draws another sample (0)")
     add("--output", type=options.user_path, default="gpu-comparison", metavar="FOLDER")
     add("--reuse", action="store_true", help="take the reference's results from --output")
+    add("--speed-only", action="store_true", help="stop after gpu_check.py and the timing")
+    options.add_timing(parser)
     arguments = parser.parse_intermixed_args()
+    if arguments.rounds and "quick" in re.split(r"[-+.]", arguments.ours.name):
+        print("A quick wheel is not optimized, so it is not timed.")
+        arguments.rounds = 0
+    if arguments.speed_only and not arguments.rounds:
+        parser.error("--speed-only needs a wheel that is not quick, and --rounds above 0.")
     if unknown := [name for name in arguments.files if name not in suite.SHARES]:
         parser.error(f"there is no sample of {unknown[0]}. Name any of {', '.join(suite.SHARES)}.")
     return arguments
@@ -75,7 +83,7 @@ def main() -> int:
     record = arguments.output / "reference.json"
     if arguments.reuse:
         recorded(record, key, None)
-    paths = [arguments.ours] + [arguments.reference] * (not arguments.reuse)
+    paths = [arguments.ours] + [arguments.reference] * bool(arguments.rounds or not arguments.reuse)
     wheels = [wheel.read(path) for path in paths]
     folder = fetch.tree(lock.named("pytorch")) / "test"
     with ThreadPoolExecutor() as pool:
@@ -89,6 +97,10 @@ def main() -> int:
     report.heading("gpu_check.py")
     variables = environment.variables(pythons[0], gpu=True)
     findings = int(subprocess.call([pythons[0], "-I", GPU_CHECK], env=variables) != 0)
+    if arguments.rounds:
+        findings += timing.judge(pythons, arguments.rounds, arguments.max_ratio, gpu=True)
+    if arguments.speed_only:
+        return report.verdict(findings)
     ours = measure(pythons[0], "ours")
     again = None if arguments.reuse else lambda: measure(pythons[1], "reference")
     reference = recorded(record, key, again)
