@@ -63,7 +63,6 @@ cpp_binary(
     linkopts = ["-fopenmp", "-Wl,-rpath,$ORIGIN"],
     local_defines = ['TEXT="c"', "LETTER='d'"],
     batch_size = 4,
-    unbatched = ["misspelt.cpp"],
 )
 """
     files = {
@@ -76,8 +75,18 @@ cpp_binary(
         "other/ours/a.cpp": "int two() { return 20; }",
     }
     workspace.write("ours", build, files)
-    assert 'names "misspelt.cpp"' in workspace.bazel("build", "//ours:x").stderr
+    workspace.bazel("build", "//ours:x")
     assert workspace.output("ours/x") == "a bcd 23"
+
+
+@pytest.mark.parametrize(
+    ("rule", "names"), [("cpp_binary", "unbatched"), ("cuda_binary", "link_first")]
+)
+def test_a_listed_name_that_is_no_source_is_an_error(workspace, rule, names):
+    build = f'{rule}(name = "x", srcs = ["main.cpp"], {names} = ["main.cpp", "ain.cpp"])'
+    workspace.write(names, build, {"main.cpp": ""})
+    result = workspace.bazel.fails("build", "--nobuild", f"//{names}:x", *CUDA)
+    assert f'//{names}:x names "ain.cpp"' in result
 
 
 def test_the_age_of_a_header_changes_no_program(workspace):

@@ -155,6 +155,12 @@ def test_a_cuda_that_cannot_compile_pytorch_is_refused(bazel):
     assert "--config=cu121" in message
 
 
+def test_a_misspelt_name_in_the_releases_unbatched_is_an_error(checkout, bazel_in):
+    for listing in checkout.glob("third_party/pytorch/releases/*/unbatched.bzl"):
+        listing.write_text(listing.read_text().replace("native/RNN.cpp", "native/RMN.cpp"))
+    assert 'RMN.cpp", which is no file' in bazel_in(checkout).fails("query", "@rt_pytorch//:c10")
+
+
 def test_windows_is_refused(bazel):
     assert "needs MSVC" in bazel.fails("build", "--nobuild", "//:wheel", "--config=windows")
 

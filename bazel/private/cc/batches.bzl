@@ -9,7 +9,7 @@ BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
     "link_first": attr.string_list(doc = "Files that are compiled alone and linked before the others of their language, in this order, by the end of their path. Static initializers run in link order, which batches do not keep."),
     "unbatched": attr.string_list(doc = "Files that are compiled alone, by the end of their path. Adding one changes only its own batch."),
-    "shared_lists": attr.bool(doc = "Whether `unbatched` and `link_first` serve other targets too. Otherwise a name that is not in `srcs` gets a warning."),
+    "shared_lists": attr.bool(doc = "Whether `unbatched` and `link_first` serve other targets too. Otherwise a name that is not in `srcs` is an error."),
     "_batching": attr.label(default = "//bazel/flags:batching"),
     "_debug_files": attr.label(default = "//bazel/flags:debug_files"),
     "_editing": attr.label(default = "//bazel/flags:editing"),
@@ -65,8 +65,8 @@ def _ends_with_any(path, endings):
 def _endings(paths):
     return tuple(["/" + path.lstrip("/") for path in paths])
 
-def warn_of_unknown_names(ctx):
-    """Prints each entry of `unbatched` and `link_first` that names no source.
+def refuse_unknown_names(ctx):
+    """Fails for an entry of `unbatched` or `link_first` that names no source.
 
     Args:
         ctx: The context of a rule with BATCH_ATTRS.
@@ -74,8 +74,7 @@ def warn_of_unknown_names(ctx):
     for attribute in [] if ctx.attr.shared_lists else ["link_first", "unbatched"]:
         for name in getattr(ctx.attr, attribute):
             if not any([_ends_with_any(path_in_repository(file), _endings([name])) for file in ctx.files.srcs]):
-                # buildifier: disable=print
-                print("WARNING: `%s` of %s names %r, which is the end of no path in its `srcs`. Correct it, or set shared_lists = True." % (attribute, ctx.label, name))
+                fail("`%s` of %s names %r, which is the end of no source's path in this build. Correct it, or put it under the select() that chooses its file." % (attribute, ctx.label, name))
 
 def _by_path(sources):
     """Two repositories, or a source and a generated file, can have the same path."""

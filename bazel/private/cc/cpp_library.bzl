@@ -1,7 +1,7 @@
 """C, C++ and assembly, compiled with the pinned GCC."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":batches.bzl", "warn_of_unknown_names")
+load(":batches.bzl", "refuse_unknown_names")
 load(":compile.bzl", "COMPILE_ATTRS", "compile_sources")
 load(":context.bzl", "CONTEXT_ATTRS", "compilation_contexts")
 load(":expand.bzl", "expand_flags")
@@ -32,7 +32,7 @@ def build_library(ctx):
     for source in ctx.files.srcs:
         if source.extension == "cu":
             fail("%s lists %s, which only nvcc compiles. Use cuda_library." % (ctx.label, source.short_path))
-    warn_of_unknown_names(ctx)
+    refuse_unknown_names(ctx)
     contexts = compilation_contexts(ctx, private_headers(ctx))
     copts = expand_flags(ctx, "copts")
     built = prebuilt(ctx)

@@ -2,7 +2,7 @@
 
 load("//bazel/base:paths.bzl", "path_in_repository")
 load("//bazel/flags:values.bzl", "TORCHES")
-load("//bazel/private/cc:batches.bzl", "BATCH_ATTRS", "warn_of_unknown_names")
+load("//bazel/private/cc:batches.bzl", "BATCH_ATTRS", "refuse_unknown_names")
 load("//bazel/private/cc:cpp_library.bzl", "cpp_library")
 load("//bazel/private/cc:cpp_shared_library.bzl", "cpp_shared_library")
 load("//bazel/private/cc:sources.bzl", "SOURCE_EXTENSIONS")
@@ -81,7 +81,7 @@ def _check_names_impl(ctx):
     for name in ctx.attr.archs if ctx.attr.has_cuda else []:
         if not any([file.extension == "cu" and _is_named(file, [name]) for file in files]):
             fail("`archs` of %s names %r, which is the end of no .cu file's path. Correct it." % (ctx.label, name))
-    warn_of_unknown_names(struct(attr = ctx.attr, files = struct(srcs = files), label = ctx.label))
+    refuse_unknown_names(struct(attr = ctx.attr, files = struct(srcs = files), label = ctx.label))
 
 _check_names = rule(
     implementation = _check_names_impl,
