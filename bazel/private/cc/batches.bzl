@@ -3,7 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//bazel/base:paths.bzl", "path_in_repository")
 
-visibility(["//bazel/...", "//tests/...", "//third_party/pytorch"])
+visibility(["//bazel/...", "//tests/..."])
 
 BATCH_ATTRS = {
     "batch_size": attr.int(doc = "About how many files are compiled as one. 0 compiles each alone, as `--batching=false` does."),
@@ -19,15 +19,8 @@ BATCH_ATTRS = {
 _KEY_BITS = 32
 _KEY_MASK = (1 << _KEY_BITS) - 1
 
-def path_key(path):
-    """Hashes a path, with well-mixed bits.
-
-    Args:
-        path: A string.
-
-    Returns:
-        A number of 32 bits.
-    """
+def _path_key(path):
+    """Hashes a path to 32 well-mixed bits."""
     key = hash(path) & _KEY_MASK
     for _ in range(2):
         key = ((key ^ (key >> 16)) * 0x45d9f3b) & _KEY_MASK
@@ -47,7 +40,7 @@ def partition(paths, batch_size):
         Sorted lists of paths, by the bits that they share.
     """
     groups = {}
-    pending = {"": [(path, path_key(path)) for path in sorted(paths)]}
+    pending = {"": [(path, _path_key(path)) for path in sorted(paths)]}
     for bit in range(_KEY_BITS + 1):
         halves = {}
         for name, members in pending.items():

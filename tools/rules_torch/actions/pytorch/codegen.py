@@ -94,7 +94,7 @@ def distribute(written: Path, out: Path, declared: Sequence[str]) -> None:
     if problems:
         raise Error(
             f"This PyTorch tree generates other files than expected: {'; '.join(problems)}. "
-            "Update the lists in third_party/pytorch/codegen.bzl."
+            "Update the lists in generated.bzl of third_party/pytorch/releases."
         )
     for path in files:
         target = out / "include" / path if path.suffix in _HEADER_SUFFIXES else out / path
