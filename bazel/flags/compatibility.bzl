@@ -28,6 +28,10 @@ def same_major(config, other):
     """Whether two configs are of one major CUDA version, or both `cpu`."""
     return config[:4] == other[:4]
 
+def has_cuda(config, suffix, bundles):
+    """Whether `bundles`, the names of the locks, have a CUDA version for the platform with that suffix."""
+    return config == "cpu" or not suffix or config + "-cudart" + suffix in bundles
+
 def built_with(facts):
     """Returns the config of the CUDA version that a torch was built with, from its lock's facts."""
     return cuda_config(facts.get("cuda") or "cpu")

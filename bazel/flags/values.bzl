@@ -2,6 +2,7 @@
 
 load("@rules_torch_pins//:pins.bzl", "PINS", "pinned")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
+load(":compatibility.bzl", "has_cuda")
 
 # The facts of each CUDA config, such as `cu121`.
 CUDA = {name.removesuffix("-toolkit"): pin.facts for name, pin in PINS.items() if name.endswith("-toolkit")}
@@ -42,6 +43,22 @@ ARCH_CONFIGS = ["50", "60", "61", "70", "75", "80", "86", "87", "89", "90", "90a
 def by_cuda(value_of, cpu):
     """Returns a `select` of `value_of(config)` for each CUDA config, and of `cpu` without CUDA."""
     return select({Label(":cuda_" + config): value_of(config) for config in CUDA} | {Label(":cuda_cpu"): cpu})
+
+def cuda_refusal(config, platform):
+    """Says why a CUDA version cannot work with a platform.
+
+    Args:
+        config: Such as `cu130`, or `cpu`.
+        platform: A key of PLATFORMS.
+
+    Returns:
+        The message, or None.
+    """
+    row = PLATFORMS[platform]
+    if has_cuda(config, row.suffix, PINS):
+        return None
+    usable = ["--config=" + each for each in CUDA.keys() + ["cpu"] if has_cuda(each, row.suffix, PINS)]
+    return "--config=%s cannot work with --config=%s: %s. Use %s." % (config, row.config, row.no_cuda, " or ".join(usable))
 
 def pinned_for_cuda(part, target):
     """Returns a `select` of a target in the chosen CUDA's bundle, such as `cu121-PART`."""

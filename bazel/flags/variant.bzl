@@ -4,7 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 load(":archs.bzl", "parse_archs", "torch_list")
-load(":values.bzl", "ARCH_CONFIGS", "CUDA", "pythons_of")
+load(":values.bzl", "ARCH_CONFIGS", "CUDA", "cuda_refusal", "pythons_of")
 
 _LIBRARIES = ["cudart", "cudnn", "mkl", "nccl"]
 
@@ -28,8 +28,9 @@ def _arch_codes(flags):
 
 def _check_platform(name, flags):
     platform = PLATFORMS[name]
-    if flags["cuda"] != "cpu" and platform.no_cuda:
-        fail("--config=%s cannot work with --config=%s: %s. Build for the CPU." % (flags["cuda"], platform.config, platform.no_cuda))
+    refusal = cuda_refusal(flags["cuda"], name)
+    if refusal:
+        fail(refusal)
     linkages, reason = platform.mkl
     if flags["mkl"] not in linkages:
         fail("--mkl=%s cannot work with --config=%s: %s. Use --mkl=%s." % (flags["mkl"], platform.config, reason, " or --mkl=".join(linkages)))

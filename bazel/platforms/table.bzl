@@ -8,7 +8,7 @@ load("@rules_torch_pins//:pins.bzl", "pinned")
 # format: its object format, a key of FORMATS in toolchains/gcc/formats.bzl.
 # manylinux: the policies that it has a sysroot for.
 # mkl: the linkages that can work, the default first, and why no other can.
-# no_cuda: why it has no CUDA, or None.
+# no_cuda: why it lacks some or all CUDA versions, or None.
 PLATFORMS = {
     "linux_aarch64": struct(
         config = "aarch64",
@@ -17,7 +17,7 @@ PLATFORMS = {
         gcc = "gcc-14-aarch64",
         manylinux = ["2_28"],
         mkl = (["off"], "MKL exists only for x86-64, and OpenBLAS takes its place"),
-        no_cuda = "the locks have no CUDA for aarch64",
+        no_cuda = "only CUDA 13 and later can be locked for aarch64, by `platforms` in its table of recipes/cuda_releases.toml",
         suffix = "-aarch64",
     ),
     "linux_x86_64": struct(

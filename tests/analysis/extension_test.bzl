@@ -31,7 +31,8 @@ def _from_torch(env):
         (_settings(cuda = "cu130", cxx11_abi = False), ["--cxx11_abi=false", "torch 2.11.0"]),
         (_settings(torch = "2.16", python = "3.10"), ["no wheel for Python 3.10", "--python=3.11", "--torch=2.14"]),
         (_settings(torch = "2.9", stable_abi = "2.10"), ["stable ABI of torch 2.10", "--torch=2.10"]),
-        (_settings(platform = "linux_aarch64", cuda = "cu130"), ["no CUDA for aarch64"]),
+        (_settings(platform = "linux_aarch64", cuda = "cu128"), ["only CUDA 13", "Use --config=cu130"]),
+        (_settings(platform = "linux_aarch64", cuda = "cu130", torch = "2.10"), ["torch 2.10 is built for cpu", "--torch=2.11"]),
         (_settings(platform = "windows_x86_64"), ["MSVC"]),
     ]:
         asserts.equals(env, [], [side for side in sides if side not in (settings.error or "")], settings.error)

@@ -1,5 +1,6 @@
 """Windows and aarch64. The tests that run them need Debian's wine and qemu-user."""
 
+import os
 import shutil
 import sys
 import zipfile
@@ -7,11 +8,17 @@ import zipfile
 import pytest
 import rattler
 
+from rules_torch.audit import report
 from support import canary, consumers
 from support.consumers import built, run
 from support.packages import tree
 
 PLATFORMS = ["aarch64", "windows"]
+ARM_CUDA = ["--config=aarch64", "--config=cu130", "--config=sm90"]
+ARM_CORE = (
+    "processor : {}\nFeatures : fp asimd\nCPU implementer : 0x41\nCPU architecture: 8\n"
+    "CPU variant : 0x4\nCPU part : 0xd0c\nCPU revision : 1\n\n"
+)
 PROGRAM = """\
 #include <canary/canary.h>
 #include <cstdio>
@@ -21,6 +28,13 @@ int main() { std::printf("%g", canary::sparse_product({0, 2}, {0, 1}, {2, 3}, {4
 
 def emulator(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def on_arm(*command, libraries=(), **options):
+    glibc = tree("sysroot-2.28-aarch64") / "sysroot/lib"
+    path = ":".join(map(str, [glibc, tree("gcc-14-aarch64") / "runtime", *libraries]))
+    loader = [glibc / "ld-linux-aarch64.so.1", "--library-path", path]
+    return run(emulator("qemu-aarch64"), *loader, *command, **options)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +70,7 @@ def test_with_shared_mkl_each_wheel_lists_both_platforms_needs(bazel, tmp_path, 
         (["--config=windows", "--config=cu121"], "nvcc needs MSVC"),
         (["--config=windows", "--mkl=static"], "Use --mkl=shared"),
         (["--config=windows", "--python=3.10"], "Use --python=3.13"),
-        (["--config=aarch64", "--config=cu121"], "no CUDA for aarch64"),
+        (["--config=aarch64", "--config=cu121"], "Use --config=cu130"),
         (["--config=aarch64", "--mkl=shared"], "OpenBLAS takes its place"),
     ],
 )
@@ -73,12 +87,55 @@ def test_another_checkout_gives_the_same_bytes(wheels, bazel_in, checkout, confi
 
 def test_the_aarch64_wheel_computes_under_qemu(wheels, tmp_path):
     zipfile.ZipFile(wheels["aarch64"]).extractall(tmp_path)
-    glibc, python = tree("sysroot-2.28-aarch64") / "sysroot/lib", tree("python-3.12-aarch64")
-    libraries = f"{glibc}:{tree('gcc-14-aarch64')}/runtime"
-    loader = [glibc / "ld-linux-aarch64.so.1", "--library-path", libraries]
-    command = [emulator("qemu-aarch64"), *loader, python / "bin/python3.12", "-B", "-m", "canary"]
-    report = canary.report(run(*command, cwd=tmp_path))
-    assert (report["OpenMP"][1], report["OpenBLAS"][1]) == ("ok", "ok")
+    python = tree("python-3.12-aarch64") / "bin/python3.12"
+    found = canary.report(on_arm(python, "-B", "-m", "canary", cwd=tmp_path))
+    assert (found["OpenMP"][1], found["OpenBLAS"][1]) == ("ok", "ok")
+
+
+@pytest.mark.parametrize("flag", ["--cudart=shared", "--cudart=static", "--stock_nvcc=true"])
+def test_on_arm_char_is_unsigned_in_kernels_as_on_the_host(bazel, tmp_path, flag):
+    (program,) = bazel.outputs("//tests/gpu:arm", *ARM_CUDA, flag)
+    tools = tree("cu130-toolkit") / "bin"
+    assert "123456ff" in run(tools / "cuobjdump", "-sass", program, PATH=tools)
+    # The stub, which answers 34, lies beside the program under a name that hides no real driver.
+    (stub,) = program.parent.glob("arm.libs/libcuda.so*")
+    assert stub.name == "libcuda.so"
+    (tmp_path / "libcuda.so.1").symlink_to(stub)
+    assert on_arm(program, libraries=[tmp_path]) == "123456ff cudaSuccess 34"
+
+
+def test_a_cuda_extension_for_arm_passes_the_audit(bazel):
+    (wheel,) = bazel.outputs("//examples/extension:wheel", "--torch=2.13", *ARM_CUDA)
+    assert wheel.name == "swish-1.0+cu130.torch2.13-cp312-cp312-manylinux_2_28_aarch64.whl"
+    assert canary.requirements(wheel) == ["torch==2.13.0"]
+    (audit,) = report.audit([wheel], report.Options())
+    assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
+
+
+@pytest.mark.full
+def test_a_cuda_extension_computes_on_the_cpu_beside_arms_torch(bazel, tmp_path):
+    emulator("qemu-aarch64")
+    (wheel,) = bazel.outputs("//examples/extension:wheel", "--torch=2.13", *ARM_CUDA)
+    tags = ["2014", *(f"_2_{minor}" for minor in range(17, 29))]
+    platforms = [f"--platform=manylinux{tag}_aarch64" for tag in tags]
+    options = ["--only-binary=:all:", "--no-compile", "--no-cache-dir", f"--target={tmp_path}/site"]
+    run(sys.executable, "-m", "pip", "install", *platforms, *options, wheel)
+    python = tree("python-3.12-aarch64") / "bin/python3.12"
+    script = "import torch, swish.__main__ as swish; swish.check('cpu', torch.float32)"
+    # `import torch` crashes on the x86 machine's /proc/cpuinfo, so qemu shows it another.
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text("".join(map(ARM_CORE.format, range(os.cpu_count()))))
+    output = on_arm(python, "-B", "-c", script, cwd=tmp_path / "site", QEMU_LD_PREFIX=tmp_path)
+    assert "match torch 2.13" in output
+    shutil.rmtree(tmp_path / "site")
+
+
+@pytest.mark.full
+def test_the_cuda_wheels_of_one_version_have_identical_requirements(bazel, tmp_path):
+    arm = built(bazel, tmp_path, canary.WHEEL, *ARM_CUDA)
+    native = built(bazel, tmp_path, canary.WHEEL, *ARM_CUDA[1:])
+    assert canary.requirements(arm) == canary.requirements(native)
+    assert 'nvidia-cuda-runtime==13.0.96; platform_system == "Linux"' in canary.requirements(arm)
 
 
 @pytest.fixture(scope="module")

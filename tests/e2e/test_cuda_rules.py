@@ -67,9 +67,10 @@ def test_a_library_that_a_cuda_version_lacks_names_those_that_have_it(bazel):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("cuda", ["cu126", "cu128", "cu129", "cu130", "cu132"])
-def test_cufile_nvshmem_nvml_and_nvtx_link(bazel, cuda):
-    (program,) = bazel.outputs("//tests/gpu:libraries", f"--config={cuda}", "--config=sm90")
+@pytest.mark.parametrize("configs", ["cu126", "cu128", "cu129", "cu130", "cu132", "cu132,aarch64"])
+def test_cufile_nvshmem_nvml_and_nvtx_link(bazel, configs):
+    flags = [f"--config={config}" for config in configs.split(",")]
+    (program,) = bazel.outputs("//tests/gpu:libraries", *flags, "--config=sm90")
     with program.open("rb") as file:
         tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")
         needed = {tag.needed for tag in tags}

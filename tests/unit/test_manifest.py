@@ -43,6 +43,23 @@ def test_a_cuda_table_may_be_named_by_its_version(read):
     assert b"cu121" not in moved.layers[-1].to_bytes()
 
 
+def test_a_librarys_arm_bundle_moves_with_it():
+    moved = state.load(state.OUR_MANIFEST).manifest.with_version("cu130-nccl", "2.99")
+    assert [(w.name, w.recipe.platform, w.version) for w in moved.entries()["cu130-nccl"]] == [
+        ("cu130-nccl", "x86_64", "2.99"),
+        ("cu130-nccl-aarch64", "aarch64", "2.99"),
+    ]
+
+
+@pytest.mark.parametrize(("platform", "says"), [("aarch64", "Use CUDA 13"), ("arm", "must be")])
+def test_a_platform_that_a_cuda_cannot_have_is_refused(read, tmp_path, platform, says):
+    table = '[release."12.1"]\n'
+    recipes = RECIPES.replace(table, f'{table}platforms = ["{platform}"]\n')
+    (tmp_path / "recipes" / "all.toml").write_text(recipes)
+    with pytest.raises(Error, match=says):
+        read(MANIFEST)
+
+
 def test_our_locks_agree_with_our_manifest():
     ours = state.load(state.OUR_MANIFEST)
     ours.manifest.check_rules(ours.package_names())

@@ -47,3 +47,27 @@ def test_each_torch_takes_its_own_cuda_and_gives_the_wheel_another_name():
 def test_architectures_are_checked_against_every_cuda():
     with pytest.raises(Error, match=r"CUDA 12\.4 cannot compile for 12\.0"):
         matrix.combinations(KNOWN, ["2.16", "2.6"], [], ["3.12"], "12.0")
+
+
+def test_an_arm_variant_takes_arms_torch_and_libraries():
+    (found,), left_out = matrix.combinations(
+        KNOWN, ["2.9", "2.13"], ["12.8", "13.0"], ["3.12"], platform="aarch64"
+    )
+    assert str(found) == "torch 2.13.0, cu130, Python 3.12, aarch64"
+    assert left_out[0] == "for aarch64, torch 2.9 is built for cpu, which does not go with cu128"
+    assert "--config=aarch64" in found.flags()
+    names = {each.name for each in found.bundles()}
+    assert {"torch-2.13-aarch64", "cu130-toolkit", "cu130-cudart-aarch64", "gcc-14-aarch64"} < names
+    assert not names & {"torch-2.13", "cu130-cudart"}
+
+
+@pytest.mark.parametrize(
+    ("platform", "python", "says"),
+    [
+        ("arm", "3.12", "--platform=arm is not pinned. The choices are: x86_64, aarch64"),
+        ("aarch64", "3.13", "--python=3.13 is not pinned for aarch64. The choices are: 3.12"),
+    ],
+)
+def test_what_a_platform_lacks_is_refused(platform, python, says):
+    with pytest.raises(Error, match=says):
+        matrix.combinations(KNOWN, ["2.13"], [], [python], platform=platform)

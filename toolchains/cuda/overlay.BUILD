@@ -1,5 +1,8 @@
-load("@rules_torch//bazel:defs.bzl", "component", "cpp_library", "prebuilt_library")
+load("@rules_torch//bazel:defs.bzl", "cpp_library", "prebuilt_library")
+load("@rules_torch//third_party/nvidia:libraries.bzl", "DRIVER_STUBS")
+load("@rules_torch//third_party/nvidia:static_runtime.bzl", "static_runtime")
 load("@rules_torch//toolchains/cuda:toolkit.bzl", "cuda_toolkit")
+load("@rules_torch_pins//:pins.bzl", "pinned")
 load(":pin.bzl", "PIN")
 
 package(default_visibility = ["//visibility:public"])
@@ -20,19 +23,32 @@ exports_files(PROGRAMS + ["bin/crt/link.stub"])
 cuda_toolkit(
     name = "toolkit",
     archs = PIN.facts["archs"],
+    device_runtime = "@rules_torch//third_party/nvidia:cudadevrt_archive",
+    gcc = pinned(
+        PIN.facts["gcc"],
+        "installation",
+    ),
     headers = HEADERS,
     kernel_reuse = PIN.facts.get("kernel_reuse", False),
     link_files = glob([
         "bin/crt/*",
         # Versions differ in where nvlink looks for the optimizer.
         "**/nvvm/lib64/libnvvm.so",
-    ]) + [LIB + "/libcudadevrt.a"],
+    ]),
     nvvm = glob(["nvvm/libdevice/*"]),
     programs = PROGRAMS,
     stub_headers = glob([
         INCLUDE + "/*.h",
         INCLUDE + "/crt/*",
     ]),
+    # CUDA 13's nvcc looks for these through a link in the target's folder.
+    target_nvvm = glob(
+        [
+            "targets/*/nvvm/bin/cicc",
+            "targets/*/nvvm/libdevice/*",
+        ],
+        allow_empty = True,
+    ),
     version = PIN.facts["cuda"],
 )
 
@@ -48,49 +64,27 @@ cpp_library(
     deps = [":component"],
 )
 
-prebuilt_library(
+static_runtime(
     name = "cudart_static",
-    archives = [LIB + "/libcudart_static.a"],
-    one_copy = "(__)?cuda[A-Z]",
-    deps = [
-        ":headers",
-        ":static_component",
-    ],
-)
-
-prebuilt_library(
-    name = "cudadevrt",
-    archives = [LIB + "/libcudadevrt.a"],
-    deps = [":component"],
-)
-
-prebuilt_library(
-    name = "driver",
-    shared = [LIB + "/stubs/libcuda.so"],
-    deps = [":headers"],
-)
-
-prebuilt_library(
-    name = "nvml",
-    shared = [LIB + "/stubs/libnvidia-ml.so"],
-    deps = [":headers"],
+    folder = LIB,
+    licenses = glob([
+        "licenses/cuda-cccl*/**",
+        "licenses/cuda-cudart-dev*/**",
+    ]),
+    pin = PIN,
 )
 
 [
-    component(
-        name = name,
-        licenses = glob([
-            "licenses/cuda-cccl*/**",
-            "licenses/cuda-cudart-dev*/**",
-        ]),
-        pin = PIN,
-        static_symbols = symbols,
-    )
-    for name, symbols in [
-        ("component", []),
-        (
-            "static_component",
-            ["cuda(Malloc|Free|LaunchKernel|GetDevice)"],
+    (
+        filegroup(
+            name = name + "_stub",
+            srcs = [LIB + "/stubs/" + file],
         ),
-    ]
+        prebuilt_library(
+            name = name,
+            shared = [name + "_stub"],
+            deps = [":headers"],
+        ),
+    )
+    for name, file in DRIVER_STUBS.items()
 ]

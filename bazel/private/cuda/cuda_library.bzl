@@ -17,7 +17,7 @@ CUDA_LIBRARY_ATTRS = CUDA_ATTRS | {name: LIBRARY_ATTRS[name] for name in ("addit
     "host_linkopts": LIBRARY_ATTRS["linkopts"],
     "linkopts": attr.string_list(doc = "nvcc flags for the device link."),
     "rdc": attr.bool(doc = "Compile relocatable device code, and link it with that of the dependencies."),
-    "_device_runtime": attr.label(default = "//toolchains/cuda:cudadevrt"),
+    "_device_runtime": attr.label(default = "//third_party/nvidia:cudadevrt"),
 }
 
 def build_cuda_library(ctx):

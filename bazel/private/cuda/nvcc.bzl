@@ -16,8 +16,7 @@ def toolkit_of(ctx):
 
 def tool_runtime(ctx):
     """Returns the `files` and `env` that give NVIDIA's programs a C++ runtime other than the host's."""
-    runtime = gcc_of(ctx).installation.runtime
-    files = [runtime["libgcc_s.so.1"], runtime["libstdc++.so.6"]]
+    files = toolkit_of(ctx).runtime
     return struct(env = {"CUDA_TOOL_LIBRARIES": files[0].dirname}, files = files)
 
 def _driver_env(ctx):
@@ -26,7 +25,7 @@ def _driver_env(ctx):
 
 def nvcc_flags(ctx, codes):
     """Returns the flags that name the host compiler and the code to generate."""
-    return ["-ccbin", gcc_of(ctx).driver.path] + [
+    return ["-ccbin", gcc_of(ctx).driver.path] + toolkit_of(ctx).flags + [
         "-gencode=arch=%s,code=%s" % (code_of("compute", architecture_of(code)), code)
         for code in codes
     ]

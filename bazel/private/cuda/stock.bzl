@@ -33,7 +33,7 @@ def compile_with_stock_nvcc(ctx, job, units):
         run_nvcc(
             ctx,
             [arguments],
-            depset([source] + unit.members + responses + toolkit.programs.values() + toolkit.cicc_files, transitive = [job.headers]),
+            depset([source] + unit.members + responses + toolkit.stock_files, transitive = [job.headers]),
             outputs = [objects[-1]],
             mnemonic = "StockNvcc",
             progress_message = "Compiling %s with nvcc" % describe(unit),

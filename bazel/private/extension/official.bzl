@@ -2,7 +2,7 @@
 
 load("//bazel/flags:archs.bzl", "parse_archs")
 load("//bazel/flags:compatibility.bzl", "build_for", "cuda_config", "objection", "other_build")
-load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "PYTHONS", "TORCHES", "torches_of")
+load("//bazel/flags:values.bzl", "ARCH_CONFIGS", "CUDA", "PYTHONS", "TORCHES", "cuda_refusal", "torches_of")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 
 visibility(["//bazel/...", "//tests/..."])
@@ -20,7 +20,8 @@ def _objection(name, pin, wanted):
         return "The lock %s has no facts of its wheel." % pin.name, ["`bump --sync` to write it again"]
     why = objection(name, pin, wanted.cuda, "")
     if why:
-        other = other_build(name, pin, wanted.cuda)
+        # `bump --add-torch` pins only x86-64 builds.
+        other = other_build(name, pin, wanted.cuda) if name in TORCHES and pin == TORCHES[name] else ""
         advice = " If PyTorch publishes %s, pin it with `rules-torch bump --add-torch %s`." % (other, other) if other else ""
         return why + "." + advice, ["--config=" + each for each in CUDA.keys() + ["cpu"] if not objection(name, pin, each, "")]
     why = objection(name, pin, "cpu", wanted.python)
@@ -74,12 +75,11 @@ def settings_for_torch(flags, platform = "linux_x86_64", stable_abi = "", limite
     """
     flags = flags | {"cuda": cuda_config(flags["cuda"])}
 
-    # The flags themselves report a value that they do not know, and CUDA on a platform without.
+    # The flags themselves report a value that they do not know.
     is_known = flags["torch"] in ["official"] + TORCHES.keys() and flags["cuda"] in ["cpu"] + CUDA.keys() and flags["python"] in PYTHONS
-    if flags["cuda"] != "cpu" and PLATFORMS[platform].no_cuda:
-        return struct(flags = flags, error = "--config=%s cannot work with --config=%s: %s. Build for the CPU." % (flags["cuda"], PLATFORMS[platform].config, PLATFORMS[platform].no_cuda))
-    if not is_known:
-        return struct(flags = flags, error = None)
+    refusal = cuda_refusal(flags["cuda"], platform)
+    if refusal or not is_known:
+        return struct(flags = flags, error = refusal)
     chosen = choose(flags["torch"], platform, struct(cuda = flags["cuda"], oldest = stable_abi, python = None if limited_api else flags["python"]))
     if chosen.error:
         return struct(flags = flags, error = chosen.error)

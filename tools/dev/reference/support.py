@@ -27,24 +27,29 @@ def _row(target: str, *columns: list[str]) -> list[str]:
 
 def render() -> str:
     known = variants.load()
-    arm, windows = (known.pythons_of(suffix) for suffix in ("-aarch64", "-windows"))
-    source = pytorch(known)
-    others = [f"aarch64 ({', '.join(arm)})", f"Windows ({', '.join(windows)})"]
-    names = ["linux_aarch64", "windows_x86_64"]
-    crossed = [text for text, name in zip(others, names, strict=True) if name in source["platform"]]
+    source, arm_cudas = pytorch(known), known.cudas_of("-aarch64")
+    arm_source = [cuda for cuda in arm_cudas if cuda in source["cuda"]]
     rows = [
-        _row("The canary, and your own packages", known.cudas, known.pythons, others),
-        _row(f"PyTorch {lock.named('pytorch').version}", source["cuda"], source["python"], crossed),
+        _row("The canary, and your own packages", known.cudas, known.pythons, arm_cudas),
+        _row(
+            f"PyTorch {lock.named('pytorch').version}",
+            source["cuda"],
+            source["python"],
+            arm_source if "linux_aarch64" in source["platform"] else [],
+        ),
     ]
     for name, torch in known.torches.items():
         cudas = [cuda for cuda in known.cudas if not torch.objection(cuda=cuda)]
         marked = [f"**{cuda}**" if cuda == torch.cuda else cuda for cuda in cudas]
         pythons = [python for python in known.pythons if not torch.objection(python=python)]
-        has_arm = f"torch-{name}-aarch64" in known.bundles
-        rows.append(_row(f"An extension, `--torch={name}`", marked, pythons, others[:has_arm]))
-    header = ["Target", "`--config`", "`--python`", "Also, for the CPU (with Python)"]
-    note = "On x86-64 Linux. Bold is the CUDA version that the torch itself was built with."
-    note += (
-        "\nFor a torch with another CUDA version, [pin that build](../extensions.md#another-torch)."
+        twin = known.torches_of("-aarch64").get(name)
+        crossed = [cuda for cuda in arm_cudas if twin and not twin.objection(cuda=cuda)]
+        rows.append(_row(f"An extension, `--torch={name}`", marked, pythons, crossed))
+    arm, windows = (", ".join(known.pythons_of(suffix)) for suffix in ("-aarch64", "-windows"))
+    header = ["Target", "`--config`", "`--python`", f"For aarch64, with Python {arm}"]
+    note = (
+        "For Linux. Bold is the CUDA version that the torch itself was built with. The canary and "
+        f"your own packages also build for Windows, without CUDA and with Python {windows}.\n"
+        "For a torch with another CUDA version, [pin that build](../extensions.md#another-torch)."
     )
     return f"{NOTICE}# What builds with what\n\n{note}\n\n{table(header, rows)}"

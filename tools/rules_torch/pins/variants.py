@@ -20,8 +20,12 @@ _LOCAL = starlark.load("local_version.bzl")
 # The default template of an extension's version after the +.
 LOCAL_VERSION: str = _LOCAL.FOR_EXTENSIONS
 
-_TOOLS = ["bazel", "gcc-11", "lld", "patchelf", "pypi-package", "sysroot-2.28"]
-_CUDA_PARTS = ["toolkit", "cudart", "cublas", "curand", "cusolver", "cusparse"]
+# The platforms that extensions are built for, and what ends the names of their bundles.
+NATIVE = "x86_64"
+PLATFORMS = {NATIVE: "", "aarch64": "-aarch64"}
+
+_TOOLS = ["bazel", "gcc-11", "lld", "patchelf", "pypi-package"]
+_CUDA_PARTS = ["cudart", "cublas", "curand", "cusolver", "cusparse"]
 
 
 def series_of(version: str) -> str:
@@ -84,6 +88,9 @@ class Variants:
     def cudas(self) -> list[str]:
         return ["cpu", *self._names(r"(cu\d+)-toolkit")]
 
+    def cudas_of(self, suffix: str) -> list[str]:
+        return [cuda for cuda in self.cudas if _RULES.has_cuda(cuda, suffix, self.bundles)]
+
     @property
     def pythons(self) -> list[str]:
         return self.pythons_of("")
@@ -93,8 +100,11 @@ class Variants:
 
     @property
     def torches(self) -> dict[str, Torch]:
-        names = self._names(r"torch-(.*)(?<!-aarch64)")
-        return {name: Torch(name, self.bundles[f"torch-{name}"]) for name in names}
+        return self.torches_of("")
+
+    def torches_of(self, suffix: str) -> dict[str, Torch]:
+        names = self._names(rf"torch-(.*)(?<!-aarch64){suffix}")
+        return {name: Torch(name, self.bundles[f"torch-{name}{suffix}"]) for name in names}
 
     def cuda_for(self, built_with: str) -> str:
         """That config if it is locked, else the nearest one of its major version."""
@@ -105,16 +115,21 @@ class Variants:
 
 @dataclass(frozen=True)
 class Variant:
-    """What one build of an extension is for. `archs` is empty unless the user chose some."""
+    """What one build of an extension is for.
+
+    `archs` is empty unless the user chose some. `torch` is that of `platform`, a key of PLATFORMS.
+    """
 
     known: Variants
     torch: Torch
     cuda: str
     python: str
     archs: tuple[Arch, ...] = ()
+    platform: str = NATIVE
 
     def __str__(self) -> str:
-        return f"torch {self.torch.bundle.version}, {self.cuda}, Python {self.python}"
+        text = f"torch {self.torch.bundle.version}, {self.cuda}, Python {self.python}"
+        return text if self.platform == NATIVE else f"{text}, {self.platform}"
 
     @property
     def toolkit(self) -> lock.Bundle | None:
@@ -122,6 +137,7 @@ class Variant:
 
     @property
     def interpreter(self) -> lock.Bundle:
+        """The one that runs on this machine."""
         return self.known.bundles[f"python-{self.python}"]
 
     def fill(self, template: str, source: str) -> str:
@@ -139,6 +155,7 @@ class Variant:
         """
         facts = self.torch.bundle.facts
         return [
+            *([] if self.platform == NATIVE else [f"--config={self.platform}"]),
             f"--python={self.python}",
             f"--cxx11_abi={str(facts['cxx11_abi']).lower()}",
             f"--@rules_torch//bazel/flags:cxx_standard={facts.get('cxx_standard', '17')}",
@@ -146,10 +163,14 @@ class Variant:
 
     def bundles(self) -> list[lock.Bundle]:
         """What most builds of it download."""
-        names = [*_TOOLS, self.interpreter.name, self.torch.bundle.name]
-        names += [f"{self.cuda}-{part}" for part in _CUDA_PARTS]
+        own = ["sysroot-2.28", f"python-{self.python}"]
+        own += [] if self.platform == NATIVE else ["gcc-14"]
+        own += [f"{self.cuda}-{part}" for part in _CUDA_PARTS]
+        names = [*_TOOLS, self.interpreter.name, self.torch.bundle.name, f"{self.cuda}-toolkit"]
+        names += [name + PLATFORMS[self.platform] for name in own]
         names += ["llvmlite"] if self.toolkit else []
-        return [self.known.bundles[name] for name in names if name in self.known.bundles]
+        pinned = self.known.bundles
+        return [pinned[name] for name in dict.fromkeys(names) if name in pinned]
 
 
 def load(*folders: Path) -> Variants:

@@ -27,6 +27,7 @@ class Release:
     series: Mapping[str, str]  # The libraries that NVIDIA numbers apart from the release.
     packages: tuple[str, ...]  # More conda packages for the toolkit.
     kernel_reuse: tuple[str, ...] = ()  # The toolkit's versions that have passed that test.
+    platforms: tuple[str, ...] = ()  # Besides x86-64, those whose libraries are locked.
 
     def table(self) -> dict[str, Any]:
         """What `parse` reads."""
@@ -39,6 +40,7 @@ class Release:
             "series": series,
             "packages": list(self.packages),
             "kernel_reuse": list(self.kernel_reuse),
+            "platforms": list(self.platforms),
         }
         return {key: value for key, value in found.items() if value or key == "release_archs"}
 
@@ -58,6 +60,13 @@ def parse(version: str, node: Node) -> Release:
             raise node.error(f"CUDA {version} needs `{key}`.")
     if not entries["max_gcc"].text().isdecimal():
         raise entries["max_gcc"].error("max_gcc must be a major version, such as 13.")
+    platforms = entries["platforms"].texts() if "platforms" in entries else ()
+    if platforms not in ((), ("aarch64",)):
+        raise entries["platforms"].error('platforms must be ["aarch64"], or be left out.')
+    if platforms and int(version.partition(".")[0]) < 13:
+        raise entries["platforms"].error(
+            f"the aarch64 wheels of CUDA {version} lack the static runtime. Use CUDA 13 or later."
+        )
     series = entries["series"].children() if "series" in entries else {}
     return Release(
         version=version,
@@ -67,6 +76,7 @@ def parse(version: str, node: Node) -> Release:
         series={name: entry.text() for name, entry in series.items()},
         packages=entries["packages"].texts() if "packages" in entries else (),
         kernel_reuse=entries["kernel_reuse"].texts() if "kernel_reuse" in entries else (),
+        platforms=platforms,
     )
 
 

@@ -156,7 +156,11 @@ class Manifest:
                 item = cuda.specialize(
                     self.recipes[f"cuda:{part}"], part, self.releases[number], gcc, version
                 )
-                self._add(Want(name, name, version, item.filled(_placeholders(version))), node)
+                item = item.filled(_placeholders(version))
+                self._add(Want(name, name, version, item), node)
+                for platform in self.releases[number].platforms if item.kind == "pypi" else ():
+                    other = dataclasses.replace(item, platform=platform)
+                    self._add(Want(f"{name}-{platform}", name, version, other), node)
 
     def _requirements(self, name: str, stack: tuple[str, ...]) -> tuple[str, ...]:
         node = self._sets[name]
