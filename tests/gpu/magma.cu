@@ -1,4 +1,5 @@
 // MAGMA's batched solver, which is all its own kernels, and two eigensolvers, which call LAPACK.
+// With the arguments BATCHES LOOPS, only the complex solvers run, that many times.
 
 #include <magma_v2.h>
 
@@ -6,20 +7,12 @@
 #include <cmath>
 #include <vector>
 
-#include "tests/gpu/check.cuh"
+#include "tests/gpu/magma.cuh"
 
 namespace {
 
 constexpr int kSize = 200;
 constexpr int kWork = 100 * kSize * kSize;
-
-template <class T>
-T* to_gpu(const std::vector<T>& values) {
-  T* memory = nullptr;
-  cudaMalloc(&memory, values.size() * sizeof(T));
-  cudaMemcpy(memory, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
-  return memory;
-}
 
 template <class T>
 T** batch_of_one(T* array) {
@@ -82,10 +75,12 @@ bool finds_general_eigenvalues() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   require_gpu();
   magma_init();
   magma_queue_t queue;
   magma_queue_create(0, &queue);
-  return solves(queue) & finds_symmetric_eigenvalues() & finds_general_eigenvalues() ? 0 : 1;
+  if (argc == 3) return !solves_repeatedly(queue, std::atoi(argv[1]), std::atoi(argv[2]));
+  return !(solves(queue) & finds_symmetric_eigenvalues() & finds_general_eigenvalues() &
+           solves_repeatedly(queue, 500, 2) & solves_or_refuses_without_memory(queue));
 }
