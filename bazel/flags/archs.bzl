@@ -23,6 +23,9 @@ _NAMES = {
     "volta+tegra": "7.2",
 }
 
+# cicc's optimizer treats those of one list alike, as `bump --test-kernel-reuse` tests.
+_RELATED = [["8.0", "8.6", "8.7", "8.8", "8.9", "9.0"], ["10.0", "12.0"]]
+
 _DETECTED = ["auto", "native"]
 
 # Below this, a number with no dot is a major version: YAML turns 12.0 into 12.
@@ -70,6 +73,12 @@ def sorted_codes(codes):
 def architectures_of(codes):
     """Returns the architectures that codes are compiled for, from old to new."""
     return [architecture_of(code) for code in sorted_codes([code_of("sm", architecture_of(code)) for code in codes])]
+
+def related_groups(architectures):
+    """Returns the architectures in groups that one run of the optimizer can serve."""
+    oldest = {each: related[0] for related in _RELATED for each in related}
+    groups = {oldest.get(each.rstrip("af"), each): None for each in architectures}
+    return [[each for each in architectures if oldest.get(each.rstrip("af"), each) == group] for group in groups]
 
 def torch_list(codes):
     """Returns codes as the entries of `TORCH_CUDA_ARCH_LIST`."""

@@ -6,28 +6,10 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from rules_torch.pins import fetch, lock
+from support.machine_code import cuobjdump, machine_code
 
 FLAGS = ["--config=cu121", "--cuda_archs=8.0;9.0"]
 SAMPLE = pytest.param("@rt_pytorch//:sample_kernels", marks=pytest.mark.full)
-
-
-def cuobjdump(*arguments):
-    programs = fetch.tree(lock.named("cu121-toolkit")) / "bin"
-    command = [programs / "cuobjdump", *arguments]
-    return subprocess.run(
-        command, env={"PATH": str(programs)}, capture_output=True, text=True
-    ).stdout
-
-
-def machine_code(files):
-    """Each kernel's architecture and encoded instructions, without its name."""
-    kernels = []
-    for file in files:
-        for image in cuobjdump("--dump-sass", file).split("code for ")[1:]:
-            for function in image.split("Function : ")[1:]:
-                kernels.append((image.split()[0], re.findall(r"/\* (0x\w{16}) \*/", function)))
-    return sorted(kernels)
 
 
 @pytest.mark.parametrize("target", ["//examples/canary:kernel", "//tests/gpu:rdc", SAMPLE])

@@ -11,6 +11,7 @@ import pytest
 from support import consumers
 from support.bazel import Bazel, copy_checkout
 from support.cases import CUDA_CASES, CUDA_FILES, MODULE, PROGRAMS, REFUSED
+from support.machine_code import machine_code
 from support.packages import binutil, tree
 
 CUDA = ["--config=cu121", "--config=sm90"]
@@ -119,14 +120,6 @@ def test_a_file_under_edit_keeps_its_headers_pragmas(workspace):
     assert workspace.output("edit/x") == "5"
 
 
-def kernels(program):
-    """Each kernel's instructions. Where a name holds the module id, stock nvcc's differs."""
-    tools = tree("cu121-toolkit") / "bin"
-    command = [tools / "cuobjdump", "--dump-sass", program]
-    dump = subprocess.check_output(command, env={"PATH": str(tools)}, text=True)
-    return sorted(re.findall(r"/\* (0x\w{16}) \*/", each) for each in dump.split("Function : ")[1:])
-
-
 def test_cuda_programs_hold_stock_nvccs_kernels(workspace):
     build = "\n".join(targets for targets, _ in CUDA_CASES.values())
     workspace.write("cuda", build.replace("ARCHIVER", str(binutil("ar"))), CUDA_FILES)
@@ -134,7 +127,7 @@ def test_cuda_programs_hold_stock_nvccs_kernels(workspace):
     for flag in ("--stock_nvcc=false", "--stock_nvcc=true"):
         workspace.bazel("build", *(f"//cuda:{name}" for name in CUDA_CASES), *CUDA, flag)
         folder = workspace.bazel.workspace / "bazel-bin/cuda"
-        results.append({name: kernels(folder / name) for name in CUDA_CASES})
+        results.append({name: machine_code([folder / name]) for name in CUDA_CASES})
     assert {name: len(each) for name, each in results[0].items()} == {
         name: count for name, (_, count) in CUDA_CASES.items()
     }

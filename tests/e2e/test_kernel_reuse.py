@@ -12,8 +12,9 @@ from rules_torch.commands.bump import kernel_reuse
 from rules_torch.formats import execution_log
 from rules_torch.pins import variants
 from rules_torch.pins.resolve import state
-from support import projects
+from support import kernels, projects
 from support.bazel import Bazel, copy_checkout
+from support.machine_code import machine_code
 
 # The front end writes this out, and counts its temporaries.
 UNCALLED = """
@@ -31,6 +32,11 @@ load("//bazel:defs.bzl", "cuda_library")
               reuse_kernels = True)
  for name, copts in %r.items()]
 """
+SHORTCUTS = """
+load("//bazel:defs.bzl", "cuda_library")
+cuda_library(name = "all_kinds", srcs = glob(["*.cu", "**/*.h"]), includes = ["include"],
+             reuse_kernels = True, trim_headers = True)
+"""
 STEPS = ["CudaDevice", "CudaPrune", "CudaOptimize", "CudaAssemble"]
 KNOWN = variants.load()
 
@@ -38,10 +44,11 @@ KNOWN = variants.load()
 @pytest.fixture(scope="module")
 def bazel(tmp_path_factory):
     root = copy_checkout(tmp_path_factory.mktemp("reuse"))
-    (root / "k").mkdir()
     files = {"BUILD.bazel": BUILD % (SPLIT | WHOLE), "k.cu": KERNELS, "shape.h": SHAPE}
-    for name, text in files.items():
-        (root / "k" / name).write_text(text)
+    for package, texts in {"k": files, "m": kernels.FILES | {"BUILD.bazel": SHORTCUTS}}.items():
+        for name, text in texts.items():
+            (root / package / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / package / name).write_text(text)
     bazel = Bazel(root, [f"--output_base={tmp_path_factory.mktemp('output_base')}"])
     yield bazel
     bazel("clean", "--expunge", check=False)
@@ -55,10 +62,46 @@ def built(bazel, *arguments):
     return {(file.parts[-4], file.name): file.read_bytes() for file in files}
 
 
-@pytest.mark.parametrize(
-    "cuda",
-    [pytest.param(c, marks=[pytest.mark.full] * (c != "cu121")) for c in KNOWN.cudas if c != "cpu"],
-)
+def each_cuda(quick):
+    cudas = [each for each in KNOWN.cudas if each != "cpu"]
+    cases = [pytest.param(each, marks=[pytest.mark.full] * (each != quick)) for each in cudas]
+    return pytest.mark.parametrize("cuda", cases)
+
+
+@each_cuda(quick="cu130")
+def test_the_machine_code_equals_stock_nvccs_with_every_shortcut(bazel, cuda):
+    offered = KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"]
+    archs = [each for each in ("8.0", "8.6", "9.0", "10.0", "12.0") if each in offered]
+    flags = ["//m:all_kinds", f"--config={cuda}", f"--cuda_archs={';'.join(archs)}"]
+    stock = machine_code(bazel.outputs(*flags, "--stock_nvcc=true"), cuda)
+    assert len([code for _, code in stock if code]) == kernels.KERNEL_COUNT * len(archs)
+    assert machine_code(bazel.outputs(*flags, "--remote_download_all"), cuda) == stock
+
+    parts = bazel.workspace / "bazel-bin/m/_objs/all_kinds/m"
+    text = (parts / "common.cu.parts/host.trimmed").read_text()
+    assert "fill_floats" in text
+    assert "never_named" not in text
+    shared = {
+        (name, each)
+        for name in ("common", "by_architecture", "small_blocks", "built_in")
+        for each in ("8.0", "8.6", "9.0")
+        if not (parts / f"{name}.cu.parts/sm_{each.replace('.', '')}.reached").stat().st_size
+    }
+    assert shared == {("common", "8.6"), ("common", "9.0"), ("by_architecture", "8.6")}
+
+
+def test_a_further_architecture_repeats_no_optimizer(bazel):
+    flags = ["//m:all_kinds", "--config=cu130", "--config=sm80"]
+    bazel("build", *flags)
+    spawns = bazel.spawns(*flags, "--config=sm89")
+    late = {Path(s.name).name for s in spawns if s.mnemonic in ("CudaOptimize", "CudaAssemble")}
+    assert late == {"sm_89.optimized", "sm_89.cubin"}
+    bazel("build", *flags, "--config=sm89", "--remote_download_all")
+    parts = bazel.workspace / "bazel-bin/m/_objs/all_kinds/m/common.cu.parts"
+    assert (parts / "sm_89.optimized").read_bytes() == b""
+
+
+@each_cuda(quick="cu121")
 def test_the_stages_of_cicc_give_what_the_whole_gives(bazel, cuda):
     archs = kernel_reuse.architectures(KNOWN.bundles[f"{cuda}-toolkit"].facts["archs"])
     flags = ["//k:all", f"--config={cuda}", f"--cuda_archs={';'.join(archs)}"]
@@ -71,8 +114,9 @@ def test_the_stages_of_cicc_give_what_the_whole_gives(bazel, cuda):
         if name.endswith(".code") and target in SPLIT:
             assert gzip.decompress(content).startswith(b"BC\xc0\xde")
             assert b"sandbox" not in gzip.decompress(content)
-        if name in ("sm_80.reached", "sm_90a.reached") and target in SPLIT:
-            before = stages[target, name.replace("reached", "code")]
+        has_llvm = name.startswith(("sm_8", "sm_9")) or cuda in ("cu128", "cu129", "cu130")
+        if name.endswith(".pruned") and has_llvm and target in SPLIT:
+            before = stages[target, name.replace("pruned", "code")]
             assert b"never_called" in gzip.decompress(before)
             assert b"never_called" not in gzip.decompress(content)
 
@@ -96,6 +140,7 @@ def test_a_toolkit_that_has_not_passed_runs_cicc_whole(bazel):
 def test_bumps_own_test_tells_equal_code_from_other_code(monkeypatch):
     monkeypatch.setattr(kernel_reuse, "architectures", lambda offered: ["8.0"])
     monkeypatch.setattr(kernel_reuse, "FLAGS", {"fast": SPLIT["fast"], **WHOLE})
+    monkeypatch.setattr(kernel_reuse, "related_groups", lambda _: [])
     ours = state.load(state.OUR_MANIFEST)
     (failure,) = kernel_reuse.failures(ours, "cu130")
     assert failure.startswith("for 8.0 -G: nvcc gives cicc a flag that")
@@ -110,6 +155,14 @@ def test_bumps_own_test_tells_equal_code_from_other_code(monkeypatch):
     assert failure == "for 8.0: cicc gives other PTX in stages than whole"
 
 
+def test_bumps_own_test_tells_which_architectures_can_share_an_optimizer(monkeypatch):
+    monkeypatch.setattr(kernel_reuse, "FLAGS", {})
+    monkeypatch.setattr(kernel_reuse, "MATH_FLAGS", [[]])
+    monkeypatch.setattr(kernel_reuse, "related_groups", lambda _: [["8.0", "8.6"], ["8.0", "7.5"]])
+    (failure,) = kernel_reuse.failures(state.load(state.OUR_MANIFEST), "cu130")
+    assert failure == "for 8.0: the optimizer gives other PTX for 7.5"
+
+
 @pytest.mark.parametrize(
     ("shape", "steps"),
     [
@@ -120,9 +173,9 @@ def test_bumps_own_test_tells_equal_code_from_other_code(monkeypatch):
     ],
     ids=["unused declarations", "uncalled functions", "a layout", "a constant"],
 )
-@pytest.mark.parametrize("target", ["//k:plain", "//k:fast"])
-def test_a_header_counts_only_as_far_as_kernels_use_it(bazel, target, shape, steps):
-    flags, header = [target, "--config=cu130", "--config=sm90"], bazel.workspace / "k/shape.h"
+@pytest.mark.parametrize(("target", "gpu"), [("//k:plain", "sm120"), ("//k:fast", "sm90")])
+def test_a_header_counts_only_as_far_as_kernels_use_it(bazel, target, gpu, shape, steps):
+    flags, header = [target, "--config=cu130", f"--config={gpu}"], bazel.workspace / "k/shape.h"
     bazel("build", *flags)
     header.write_text(shape)
     try:

@@ -56,25 +56,57 @@ def bitcode(library, number="9", uncalled="", kind=3):
     return bitstream.replaced(code, bitstream.emission_kind(code), kind)
 
 
-def test_uncalled_functions_and_the_count_of_temporaries_make_no_difference(library):
+@pytest.fixture
+def pruned(library, tmp_path):
+    return lambda code: prune.pruned(code, library, tmp_path / "summary")
+
+
+def test_uncalled_functions_and_the_count_of_temporaries_make_no_difference(library, pruned):
     first, second = bitcode(library), bitcode(library, "10000", UNCALLED)
     assert first != second
-    assert prune.pruned(first, library) == prune.pruned(second, library)
+    assert pruned(first) == pruned(second)
 
 
 @pytest.mark.parametrize("kind", [0, 3])
-def test_intrinsics_public_names_and_line_information_are_kept(library, kind):
-    result = prune.pruned(bitcode(library, kind=kind), library)
+def test_intrinsics_public_names_and_line_information_are_kept(library, pruned, kind):
+    result = pruned(bitcode(library, kind=kind)).bitcode
     assert bitstream.emission_kind(result).value == kind
     for name in b"llvm.nvvm.abs.i", b"_Z6public$7", b"_Z6kernel$t0", b"llvm.nvvm.cu":
         assert name in result
 
 
-def test_another_llvms_bitcode_is_left_alone(library, monkeypatch):
+def test_another_llvms_bitcode_is_left_alone(library, pruned, monkeypatch):
     code = bitcode(library, uncalled=UNCALLED)
     assert bitstream.producer(code) == "LLVM7.0.0"
-    monkeypatch.setattr(bitstream, "producer", lambda _: "LLVM20.0.0")
-    assert prune.pruned(code, library) == code
+    monkeypatch.setattr(bitstream, "producer", lambda _: "LLVM99.0.0")
+    assert pruned(code).bitcode == code
+    assert not pruned(code).suits_related_architectures()
+
+
+@pytest.mark.parametrize(
+    ("annotation", "callee", "suits"),
+    [
+        ('!"kernel", i32 1', "expf", True),
+        ('!"maxntidx", i32 128, !"minctasm", i32 4', "expf", True),
+        ('!"kernel", i32 1, !"maxntidx", i32 64', "expf", False),
+        ('!"cluster_dim_x", i32 2', "expf", False),
+        ('!"kernel", i32 1', "__vadd2", False),
+        ('!"kernel", i32 1', "tgammaf", False),
+    ],
+)
+def test_what_the_optimizer_treats_by_architecture_is_not_shared(
+    library, pruned, annotation, callee, suits
+):
+    more = f"""
+declare void @{callee}()
+declare void @__vsub4()
+define void @second() {{ call void @{callee}()  ret void }}
+!nvvm.annotations = !{{!9}}
+!9 = !{{void ()* @second, {annotation}}}
+!restricted.members = !{{!10}}
+!10 = !{{!"Row", i32 0}}
+"""
+    assert pruned(bitcode(library, uncalled=more)).suits_related_architectures() == suits
 
 
 @pytest.mark.parametrize("harm", ["debug information", "structure"])
@@ -84,10 +116,11 @@ def test_what_llvm_does_not_take_whole_is_passed_on(library, tmp_path, monkeypat
         code += b"\0"
     else:
         monkeypatch.setattr(prune, "_LINE_TABLES_ONLY", 3)
-    plan, source, output = (tmp_path / name for name in ("plan", "k.code", "k.reached"))
+    plan, source, output, digest = (tmp_path / name for name in ("plan", "in", "out", "digest"))
     plan.write_text(json.dumps({"cicc": ["cicc"]}))
     source.write_bytes(gzip.compress(code))
-    monkeypatch.setattr(sys, "argv", ["prune", str(plan), library, str(source), str(output)])
+    monkeypatch.setattr(sys, "argv", ["prune", *map(str, (plan, library, source, output, digest))])
     prune.main()
     assert gzip.decompress(output.read_bytes()) == code
+    assert digest.read_text() == ""
     assert f"another torch may not reuse the kernels of {source}" in capsys.readouterr().err

@@ -2,17 +2,20 @@
 
 load("//bazel/base:providers.bzl", "CudaCodeInfo")
 load("//bazel/private/cc:compile.bzl", "compile_preprocessed")
+load("//bazel/private/cc:trim.bzl", "TRIM_ATTRS", "trims_headers")
 load("//bazel/private/cuda:nvcc.bzl", "CUDA_TOOLCHAIN")
-load("//bazel/private/cuda:phases.bzl", "PHASE_ATTRS", "compile_in_phases", "reuses_kernels")
+load("//bazel/private/cuda:phases.bzl", "PHASE_ATTRS", "compile_in_phases")
+load("//bazel/private/cuda:reuse.bzl", "reuses_kernels")
 load("//toolchains/gcc:toolchain.bzl", "GCC_TOOLCHAIN", "gcc_of")
 
 visibility(["//bazel/...", "//tests/..."])
 
-_ATTRS = {
+_ATTRS = TRIM_ATTRS | {
     "flags": attr.string_list(doc = "The compiler's flags, as they are."),
     "memory_mb": attr.int(),
     "shown": attr.string(doc = "What progress messages call the source."),
     "srcs": attr.label_list(doc = "The preprocessed files: `host`, and for CUDA one for each architecture, such as `sm_90`.", allow_files = [".i", ".ii"]),
+    "trim_headers": attr.bool(default = True),
 }
 
 def _gcc_call_impl(ctx):
@@ -33,6 +36,7 @@ def _nvcc_call_impl(ctx):
         rdc = ctx.attr.rdc,
         reuse_kernels = reuses_kernels(ctx),
         suffix = ".parts",
+        trim_headers = trims_headers(ctx, ctx.attr.flags),
     )
     unit = struct(
         debug = False,

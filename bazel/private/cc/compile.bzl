@@ -13,10 +13,11 @@ load(":batches.bzl", "BATCH_ATTRS", "compilation_units")
 load(":context.bzl", "preprocessor_arguments", "without_preprocessor_flags")
 load(":preprocess.bzl", "PREPROCESS_ATTRS", "describe", "preprocess")
 load(":sources.bzl", "HEADER_EXTENSIONS", "LANGUAGES", "private_headers")
+load(":trim.bzl", "TRIM_ATTRS", "trims_headers")
 
 visibility(["//bazel/...", "//tests/..."])
 
-COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | {
+COMPILE_ATTRS = BATCH_ATTRS | PREPROCESS_ATTRS | TRIM_ATTRS | {
     "memory_mb": attr.int(doc = "The peak memory of one compile. Bazel starts only as many as fit.", default = 1000),
     "_header_splitter": attr.label(default = "//tools/rules_torch/actions:split_headers", cfg = "exec"),
 }
@@ -40,7 +41,7 @@ def language_flags(ctx, language, copts):
     level = ["-O0"] if gcc.quick else []
     return gcc.compile_flags + prefix_maps(ctx) + cpp.copts + own[language] + copts + level
 
-def compile_preprocessed(ctx, source, output, flags, description, inputs = [], batch = None):
+def compile_preprocessed(ctx, source, output, flags, description, inputs = [], batch = None, whole = False):
     """Declares the action that turns a preprocessed file into an object.
 
     Args:
@@ -51,9 +52,21 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = [], b
         description: What the progress message calls the file.
         inputs: Files that the source names.
         batch: A batch's response file. It names the source, and any files to join with it by `ld -r`.
+        whole: Whether all of the headers are needed, even if the rule trims them.
     """
     gcc = gcc_of(ctx)
     arguments = ctx.actions.args().add_all(without_preprocessor_flags(flags))
+    common = {
+        "env": gcc.env,
+        "mnemonic": "Compile",
+        "outputs": [output],
+        "progress_message": "Compiling " + description,
+        "resource_set": memory(ctx.attr.memory_mb),
+    }
+    if source.extension == "ii" and not (batch or whole) and trims_headers(ctx, flags):
+        files = ctx.actions.args().add_all([source, output, gcc.driver])
+        run_python(ctx, ctx.attr._trim, [files, arguments], depset([source] + inputs, transitive = [gcc.compile_files]), **common)
+        return
     if batch:
         arguments.add_all(gcc.join_flags).add(batch, format = "@%s")
         inputs = inputs + gcc.join_files
@@ -63,12 +76,8 @@ def compile_preprocessed(ctx, source, output, flags, description, inputs = [], b
         executable = gcc.driver,
         arguments = [arguments.add("-o", output)],
         inputs = depset([source] + inputs, transitive = [gcc.compile_files]),
-        outputs = [output],
-        env = gcc.env,
-        mnemonic = "Compile",
-        progress_message = "Compiling " + description,
-        resource_set = memory(ctx.attr.memory_mb),
         toolchain = None,
+        **common
     )
 
 def _compile_edited(ctx, unit, preprocessed, output, flags, embedded):
@@ -76,8 +85,8 @@ def _compile_edited(ctx, unit, preprocessed, output, flags, embedded):
     headers, precompiled, rest = [ctx.actions.declare_file(unit.stem + ending) for ending in (".headers.ii", ".gch", ".rest.ii")]
     arguments = ctx.actions.args().add_all([preprocessed, headers, rest, precompiled])
     run_python(ctx, ctx.attr._header_splitter, [arguments], [preprocessed], [headers, rest], "SplitHeaders")
-    compile_preprocessed(ctx, headers, precompiled, flags + ["-xc++-header", "-fpreprocessed"], "the headers of " + describe(unit))
-    compile_preprocessed(ctx, rest, output, flags, describe(unit), [precompiled] + embedded)
+    compile_preprocessed(ctx, headers, precompiled, flags + ["-xc++-header", "-fpreprocessed"], "the headers of " + describe(unit), whole = True)
+    compile_preprocessed(ctx, rest, output, flags, describe(unit), [precompiled] + embedded, whole = True)
 
 def _warnings_are_errors(flags):
     return "-w" not in flags and any([flag.startswith(("-Werror", "-pedantic-errors")) for flag in flags])

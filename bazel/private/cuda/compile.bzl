@@ -11,10 +11,12 @@ load("//bazel/private/cc:context.bzl", "CONTEXT_ATTRS", "compilation_contexts", 
 load("//bazel/private/cc:expand.bzl", "expand_defines", "expand_flags")
 load("//bazel/private/cc:linking_context.bzl", "TOOLCHAINS")
 load("//bazel/private/cc:sources.bzl", "prebuilt", "private_headers")
+load("//bazel/private/cc:trim.bzl", "trims_headers")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "CUDA_TOOLCHAIN", "toolkit_of")
 load(":options.bzl", "nvcc_options")
-load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases", "reuses_kernels")
+load(":phases.bzl", "PHASE_ATTRS", "compile_in_phases")
+load(":reuse.bzl", "reuses_kernels")
 load(":stock.bzl", "compile_with_stock_nvcc")
 load(":target_archs.bzl", "arch_list_macro", "target_codes")
 
@@ -86,6 +88,7 @@ def cuda_compiler(ctx):
             reuse_kernels = reuses_kernels(ctx),
             search = preprocessor_arguments(ctx, context),
             suffix = ".rdc" if rdc else ".parts",
+            trim_headers = trims_headers(ctx, flags + gcc_flags),
         )
         return method(ctx, job, units) if units else []
 

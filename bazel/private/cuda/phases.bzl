@@ -4,13 +4,10 @@
     per arch:  preprocess -> cicc -> ptxas
     per list:  fatbinary -> a data object
 
-With `reuse_kernels`, cicc is three: front end -> prune -> optimizer.
-
-Only the last action knows the list of architectures.
+With `reuse_kernels`, cicc is only its front end, and `reuse.bzl` has the rest. With `trim_headers`,
+the three programs that parse C++ get only what the file reaches of its headers.
 """
 
-load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("@rules_torch_pins//:pins.bzl", "pinned")
 load("//bazel/base/python:program.bzl", "run_python")
 load("//bazel/flags:archs.bzl", "architecture_of", "architectures_of", "code_of")
 load("//bazel/private:resources.bzl", "memory")
@@ -18,26 +15,20 @@ load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
+load(":reuse.bzl", "REUSE_ATTRS", "optimize")
 
 visibility(["//bazel/...", "//tests/..."])
 
-def _llvm(reuse_kernels):
-    return pinned("llvmlite", "llvmlite/binding/libllvmlite.so") if reuse_kernels else None
-
-PHASE_ATTRS = {
+PHASE_ATTRS = REUSE_ATTRS | {
     "_" + name: attr.label(default = "//tools/rules_torch/actions:" + name, cfg = "exec")
-    for name in ("assemble", "device", "driver", "fatbin", "host", "optimize", "plan", "prune")
-} | {
-    "_kernel_reuse": attr.label(default = "//bazel/flags:kernel_reuse"),
-    "_llvm": attr.label(default = _llvm, allow_single_file = True),
+    for name in ("assemble", "device", "driver", "fatbin", "host", "plan", "trimmed")
 }
-
-def reuses_kernels(ctx):
-    """Returns whether the target, the flag and the toolkit all allow it."""
-    return ctx.attr.reuse_kernels and ctx.attr._kernel_reuse[BuildSettingInfo].value and toolkit_of(ctx).kernel_reuse
 
 def _folder(ctx, job):
     return "_objs/%s/_plans%s" % (ctx.label.name, job.suffix)
+
+def _file(ctx, job, unit, name):
+    return ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, name))
 
 def _host_plans(ctx, job):
     # They are for a fixed architecture, so the chosen ones are not in their keys.
@@ -64,7 +55,7 @@ def _preprocessed(ctx, job, unit, plan_file, side):
     """Returns the preprocessed file for the host or an architecture. A unit may bring its own."""
     if hasattr(unit, "preprocessed"):
         return unit.preprocessed[side]
-    output = ctx.actions.declare_file("%s%s/%s.ii" % (unit.stem, job.suffix, side))
+    output = _file(ctx, job, unit, side + ".ii")
     _preprocess(ctx, job, unit, plan_file, output)
     return output
 
@@ -83,78 +74,91 @@ def checked_sources(ctx, job, units):
         return [unit.source for unit in units]
     plan_file = _host_plans(ctx, job)[0]
     return [
-        _preprocess(ctx, job, unit, plan_file, ctx.actions.declare_file("%s%s/host.ii" % (unit.stem, job.suffix))).source
+        _preprocess(ctx, job, unit, plan_file, _file(ctx, job, unit, "host.ii")).source
         for unit in units
     ]
 
-def _device(ctx, job, unit, name, architecture, plans):
-    stem = "%s%s/%s" % (unit.stem, job.suffix, code_of("sm", architecture))
-    source = _preprocessed(ctx, job, unit, plans[0], code_of("sm", architecture))
-    ptx, cubin, stub = [ctx.actions.declare_file(stem + ending) for ending in (".ptx", ".cubin", ".stub")]
-    toolkit = toolkit_of(ctx)
-
-    def run(program, mnemonic, verb, plan_file, words, source, outputs, tools):
-        run_python(
-            ctx,
-            program,
-            [ctx.actions.args().add(plan_file).add_all(words).add(source).add_all(outputs)],
-            [plan_file, source] + tools + tool_runtime(ctx).files,
-            outputs,
-            mnemonic,
-            env = {"PWD": "/proc/self/cwd"} | tool_runtime(ctx).env,
-            progress_message = "%s %s for %s" % (verb, describe(unit), code_of("sm", architecture)),
-            resource_set = memory(ctx.attr.memory_mb),
-        )
-
-    code = ctx.actions.declare_file(stem + ".code") if job.reuse_kernels else ptx
-    run(ctx.attr._device, "CudaDevice", "Compiling", plans[1], [name], source, [code, stub], toolkit.cicc_files)
-    if job.reuse_kernels:
-        reached = ctx.actions.declare_file(stem + ".reached")
-        run(ctx.attr._prune, "CudaPrune", "Pruning", plans[2], [ctx.file._llvm], code, [reached], [ctx.file._llvm])
-        run(ctx.attr._optimize, "CudaOptimize", "Optimizing", plans[2], [], reached, [ptx], toolkit.cicc_files)
-    run(ctx.attr._assemble, "CudaAssemble", "Assembling", plans[-1], [], ptx, [cubin], [toolkit.programs["ptxas"]])
-    return struct(compute = ptx, sm = cubin, stub = stub)
-
-def _host(ctx, job, unit, name, device_stub, plans):
-    gcc = gcc_of(ctx)
-    toolkit = toolkit_of(ctx)
-    source = _preprocessed(ctx, job, unit, plans[0], "host")
-    code, stub, output = [
-        ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, file))
-        for file in ("host.cpp", "stub.c", "host.o")
-    ]
+def _run(ctx, program, mnemonic, message, words, outputs, tools = []):
+    """Declares a phase, whose arguments are `words` and then `outputs`."""
     run_python(
         ctx,
-        ctx.attr._host,
-        [ctx.actions.args().add_all([plans[1], name, source, code])],
-        [plans[1], source, toolkit.programs["cudafe++"]] + tool_runtime(ctx).files,
-        [code],
-        "CudaFrontEnd",
-        env = tool_runtime(ctx).env,
-        progress_message = "Separating the host code of " + describe(unit),
+        program,
+        [ctx.actions.args().add_all(words + outputs)],
+        [word for word in words if type(word) == "File"] + tools + tool_runtime(ctx).files,
+        outputs,
+        mnemonic,
+        env = {"PWD": "/proc/self/cwd"} | tool_runtime(ctx).env,
+        progress_message = message,
         resource_set = memory(ctx.attr.memory_mb),
     )
 
+def _trim(ctx, job, unit, source):
+    files = [_file(ctx, job, unit, name) for name in ("host.trimmed", "host.keys")]
+    _run(ctx, ctx.attr._trimmed, "CudaTrim", "Trimming the headers of " + describe(unit), ["trim", source], files)
+    return struct(text = files[0], keys = files[1])
+
+def _devices(ctx, job, unit, name, trimmed, plans):
+    """Returns each architecture's PTX (`compute`), machine code (`sm`) and `stub`."""
+    toolkit = toolkit_of(ctx)
+    program, first = (ctx.attr._trimmed, ["device", trimmed.keys]) if trimmed else (ctx.attr._device, [])
+    compiled, stubs = {}, {}
+
+    def step(architecture):
+        code = code_of("sm", architecture)
+        return struct(
+            file = lambda ending: _file(ctx, job, unit, code + ending),
+            run = lambda program, mnemonic, verb, *arguments: _run(ctx, program, mnemonic, "%s %s for %s" % (verb, describe(unit), code), *arguments),
+        )
+
+    for each, files in plans.items():
+        source = _preprocessed(ctx, job, unit, files[0], code_of("sm", each))
+        compiled[each], stubs[each] = step(each).file(".code" if job.reuse_kernels else ".ptx"), step(each).file(".stub")
+        step(each).run(program, "CudaDevice", "Compiling", first + [files[1], name, source], [compiled[each], stubs[each]], toolkit.cicc_files)
+    if job.reuse_kernels:
+        compiled = optimize(ctx, step, compiled, {each: files[2] for each, files in plans.items()})
+    devices = {}
+    for each, files in plans.items():
+        devices[each] = struct(compute = compiled[each], sm = step(each).file(".cubin"), stub = stubs[each])
+        step(each).run(ctx.attr._assemble, "CudaAssemble", "Assembling", [files[-1], compiled[each]], [devices[each].sm], [toolkit.programs["ptxas"]])
+    return devices
+
+def _host(ctx, job, unit, name, source, trimmed, device_stub, plans):
+    gcc = gcc_of(ctx)
+    toolkit = toolkit_of(ctx)
+    stub, output = _file(ctx, job, unit, "stub.c"), _file(ctx, job, unit, "host.o")
+
     # Under a name with no architecture, an equal stub gives an equal key.
     ctx.actions.symlink(output = stub, target_file = device_stub)
-    arguments = ctx.actions.args().add_all(without_preprocessor_flags(gcc.preprocess_flags + job.gcc_flags))
-    arguments.add(plans[2], format = "@%s").add_all(gcc.debug_flags if unit.debug else []).add(code).add("-o", output)
+    flags = ctx.actions.args().add_all(without_preprocessor_flags(gcc.preprocess_flags + job.gcc_flags))
+    flags.add(plans[2], format = "@%s").add_all(gcc.debug_flags if unit.debug else [])
+    gcc_files = depset([stub, plans[2]] + job.embedded, transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers])
+    common = {
+        "mnemonic": "CudaHost",
+        "outputs": [output],
+        "progress_message": "Compiling the host code of " + describe(unit),
+        "resource_set": memory(ctx.attr.memory_mb),
+    }
+    if trimmed:
+        # One action, which can start again from the whole file if GCC refuses the trimmed one.
+        words = ctx.actions.args().add_all(["host", trimmed.text, plans[1], name, source, output, gcc.driver])
+        inputs = depset([trimmed.text, plans[1], source, toolkit.programs["cudafe++"]] + tool_runtime(ctx).files, transitive = [gcc_files])
+        run_python(ctx, ctx.attr._trimmed, [words, flags], inputs, env = gcc.env | tool_runtime(ctx).env, **common)
+        return output
+    code = _file(ctx, job, unit, "host.cpp")
+    _run(ctx, ctx.attr._host, "CudaFrontEnd", "Separating the host code of " + describe(unit), [plans[1], name, source], [code], [toolkit.programs["cudafe++"]])
     ctx.actions.run(
         executable = gcc.driver,
-        arguments = [arguments],
-        inputs = depset([code, stub, plans[2]] + job.embedded, transitive = [gcc.compile_files, gcc.preprocess_files, toolkit.stub_headers]),
-        outputs = [output],
+        arguments = [flags.add(code).add("-o", output)],
+        inputs = depset([code], transitive = [gcc_files]),
         env = gcc.env,
-        mnemonic = "CudaHost",
-        progress_message = "Compiling the host code of " + describe(unit),
-        resource_set = memory(ctx.attr.memory_mb),
         toolchain = None,
+        **common
     )
     return output
 
 def _fatbin(ctx, job, unit, name, images, host, plan_file):
     installation = gcc_of(ctx).installation
-    output = ctx.actions.declare_file("%s%s/%s" % (unit.stem, job.suffix, "merged.o" if job.rdc else "fatbin.o"))
+    output = _file(ctx, job, unit, "merged.o" if job.rdc else "fatbin.o")
     inputs = [plan_file, toolkit_of(ctx).programs["fatbinary"], installation.programs["as"]] + images.values()
     arguments = ctx.actions.args().add("--plan", plan_file).add("--name", name).add("--output", output)
     arguments.add("--tool-prefix", installation.programs["as"].path.removesuffix("as"))
@@ -190,10 +194,12 @@ def compile_in_phases(ctx, job, units):
     objects = []
     for unit in units:
         name = "%s/%s" % (job.identity, unit.stem.removeprefix("_objs/"))
-        devices = {each: _device(ctx, job, unit, name, each, files) for each, files in plans.device.items()}
+        source = _preprocessed(ctx, job, unit, plans.host[0], "host")
+        trimmed = _trim(ctx, job, unit, source) if job.trim_headers else None
+        devices = _devices(ctx, job, unit, name, trimmed, plans.device)
 
         # As nvcc does, the host takes the stub of the newest architecture.
-        host = _host(ctx, job, unit, name, devices.values()[-1].stub, plans.host)
+        host = _host(ctx, job, unit, name, source, trimmed, devices.values()[-1].stub, plans.host)
         images = {code: getattr(devices[architecture_of(code)], code.partition("_")[0]) for code in job.codes}
         objects += _fatbin(ctx, job, unit, name, images, host, plans.fatbin)
     return objects

@@ -116,6 +116,7 @@ def declare_module(name, module, own, shared):
         "local_includes": shared.includes + own.includes,
         "memory_mb": shared.memory_mb,
         "shared_lists": True,
+        "trim_headers": True,
         "unbatched": shared.unbatched,
     }
     native.filegroup(name = name + ".sources", srcs = own.srcs, **manual)

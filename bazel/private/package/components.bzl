@@ -51,7 +51,7 @@ def _linked_from_impl(target, ctx):
         gpu_codes = depset(target[CudaCodeInfo].arch_codes if CudaCodeInfo in target else [], transitive = [dep.gpu_codes for dep in deps]),
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in direct], order = "topological"),
         pinned = depset([target.label] if _needs_component(target, ctx.rule.attr) else [], transitive = [dep.pinned for dep in deps]),
-        tools = depset(["llvmlite"] if getattr(ctx.rule.attr, "reuse_kernels", False) else [], transitive = [dep.tools for dep in deps]),
+        tools = depset([bundle_of(file.owner) for name in ("_old_llvm", "_new_llvm") for file in getattr(ctx.rule.files, name, [])], transitive = [dep.tools for dep in deps]),
     )]
 
 linked_from = aspect(

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -59,3 +59,8 @@ def parse(text: str, toolkit: lock.Bundle | None) -> tuple[Arch, ...]:
 def torch_list(archs: Iterable[Arch]) -> str:
     """`8.0;9.0+PTX`, as TORCH_CUDA_ARCH_LIST has it. That has no way to ask for PTX alone."""
     return ";".join(_RULES.torch_list([str(arch) for arch in archs]))
+
+
+def related_groups(versions: Sequence[str]) -> list[list[str]]:
+    """Those of `8.0`, `9.0a` and so on that one run of cicc's optimizer can serve."""
+    return [group for group in _RULES.related_groups(versions) if len(group) > 1]

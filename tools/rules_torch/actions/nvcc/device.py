@@ -60,14 +60,14 @@ def portable_bitcode(bitcode: bytes) -> bytes:
     return _LAMBDA_LINE.sub(lambda match: b"0" * len(match[0]), bitcode)
 
 
-def main() -> None:
-    plan, name, source, output, stub = sys.argv[1:]
+def compile_device(plan: str, name: str, source: str, output: str, stub: str) -> None:
     command, code = planned(plan)["cicc"], Path(output)
     with scratch_folder(output, name) as scratch:
         if {"-generate-line-info", "-lgenfe"} & set(command):
             marked = without_torch_version(Path(source).read_bytes())
             source = f"{scratch}/source.ii"
             Path(source).write_bytes(marked)
+        code.unlink(missing_ok=True)
         run_phase(plan, "cicc", {"input": source, "name": name, "ptx": output, "scratch": scratch})
         if not code.exists():
             sys.exit(1)  # The front end alone reports errors, and then ends with status 0.
@@ -81,4 +81,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    compile_device(*sys.argv[1:])

@@ -8,12 +8,11 @@ import sys
 from rules_torch.actions.nvcc.unit import run_phase, scratch_folder
 
 
-def main() -> None:
-    plan, name, source, output = sys.argv[1:]
+def separate_host(plan: str, name: str, source: str, output: str) -> None:
     with scratch_folder(output, name) as scratch:
         values = {"input": source, "name": name, "output": output, "scratch": scratch}
         run_phase(plan, "cudafe++", values)
 
 
 if __name__ == "__main__":
-    main()
+    separate_host(*sys.argv[1:])

@@ -2,7 +2,7 @@
 
 Usage: optimize PLAN INPUT PTX
 
-If the plan leaves nothing, the input is PTX already.
+If the plan leaves nothing, the input is PTX already. An empty input gives an empty output.
 """
 
 import gzip
@@ -16,7 +16,7 @@ from rules_torch.actions.nvcc.unit import planned, run_phase, scratch_folder
 
 def main() -> None:
     plan, source, output = sys.argv[1:]
-    if not (command := planned(plan)["cicc"]):
+    if not (command := planned(plan)["cicc"]) or not Path(source).stat().st_size:
         shutil.copyfile(source, output)
         return
     with scratch_folder(output, output) as scratch:

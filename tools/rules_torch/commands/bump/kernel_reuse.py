@@ -1,4 +1,4 @@
-"""Tests whether a CUDA toolkit's cicc gives the same code in stages as it does whole.
+"""Tests that a toolkit's cicc gives the same code in stages as whole, and for related GPUs.
 
 NVIDIA does not document the stages, so kernels are reused only with a toolkit that has passed.
 """
@@ -10,20 +10,23 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from rules_torch.actions.nvcc.share import retargeted
 from rules_torch.actions.nvcc.unit import planned
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT
 from rules_torch.pins import fetch, lock, variants
+from rules_torch.pins.archs import related_groups
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import suggest
 from rules_torch.pins.resolve import locks
 from rules_torch.pins.resolve.state import State
 
 KERNELS = Path(__file__).with_name("kernel_reuse.cu")
+SHARED_KERNELS = Path(__file__).with_name("kernel_sharing.cu")
 
 # Together these reach each flag that `cicc_stages` translates.
 FLAGS = {
@@ -32,7 +35,10 @@ FLAGS = {
     "mixed": ["-ftz=true", "-fmad=false", "-prec-div=false", "-w", "--diag-suppress=177,550"],
     "strict": ["--diag-warn=177", "--diag-error=550", "-std=c++14", "-prec-sqrt=false"],
 }
+MATH_FLAGS = [[], ["--use_fast_math"]]
 _PLANS = ("device-preprocess", "device", "device-front-end", "optimize")
+
+_Case = tuple[Callable[[str, Sequence[str], Sequence[str]], None], Sequence[str], Sequence[str]]
 
 
 class _FailedError(Exception):
@@ -46,6 +52,10 @@ def architectures(offered: Sequence[str]) -> list[str]:
     return [each for each in offered if each in ("8.0", "9.0a", *newest, *family)]
 
 
+def _number(architecture: str) -> int:
+    return int(architecture.rstrip("af").replace(".", ""))
+
+
 class _Toolchain:
     """Runs the programs of the rules' own actions."""
 
@@ -54,7 +64,7 @@ class _Toolchain:
         self._cuda, self._toolkit = toolkit.facts["cuda"], fetch.tree(toolkit)
         self._gcc = fetch.tree(gcc) / "bin" / f"{gcc.facts['triple']}-gcc"
         self._sysroot = fetch.tree(bundles["sysroot-2.28"]) / "sysroot"
-        self._llvm = fetch.tree(bundles["llvmlite"]) / "llvmlite/binding/libllvmlite.so"
+        self._bundles = bundles
         self._variables = {
             "CPATH": ".",
             "CUDA_TOOL_LIBRARIES": str(fetch.tree(gcc) / "runtime"),
@@ -62,36 +72,64 @@ class _Toolchain:
             "PYTHONPATH": str(ROOT / "tools"),
         }
 
-    def compare(self, architecture: str, flags: Sequence[str], folder: str) -> None:
-        def run(*command: str | Path) -> None:
-            result = subprocess.run(
-                command, cwd=folder, env=self._variables, capture_output=True, check=False
-            )
-            if result.returncode:
-                raise _FailedError(result.stderr.decode(errors="replace").strip())
+    def _run(self, folder: str, *command: str | Path) -> None:
+        result = subprocess.run(
+            command, cwd=folder, env=self._variables, capture_output=True, check=False
+        )
+        if result.returncode:
+            raise _FailedError(result.stderr.decode(errors="replace").strip())
 
-        def action(name: str, *arguments: str | Path) -> None:
-            run(sys.executable, "-B", "-m", f"rules_torch.actions.nvcc.{name}", *arguments)
+    def _action(self, folder: str, name: str, *arguments: str | Path) -> None:
+        self._run(
+            folder, sys.executable, "-B", "-m", f"rules_torch.actions.nvcc.{name}", *arguments
+        )
 
+    def _plan(self, folder: str, architecture: str, flags: Sequence[str]) -> None:
         code = architecture.replace(".", "")
-        action(
-            *("plan", f"--toolkit={self._toolkit}", f"--cuda={self._cuda}"),
-            f"--arch-list={code.rstrip('af')}0",
+        self._action(
+            *(folder, "plan", f"--toolkit={self._toolkit}", f"--cuda={self._cuda}"),
+            f"--arch-list={_number(architecture)}0",
             *(word for plan in _PLANS for word in ("--write", plan, plan)),
             *("--", "-ccbin", self._gcc, f"-gencode=arch=compute_{code},code=sm_{code}"),
             *("--extended-lambda", *flags),
         )
         if not planned(os.path.join(folder, "optimize"))["cicc"]:
             raise _FailedError("nvcc gives cicc a flag that actions/nvcc/cicc_stages.py lacks")
-        run(self._gcc, f"--sysroot={self._sysroot}", "@device-preprocess", KERNELS, "-o", "k.ii")
-        action("device", "device", "k.cu", "k.ii", "whole.ptx", "whole.stub")
-        action("device", "device-front-end", "k.cu", "k.ii", "k.code", "staged.stub")
-        action("prune", "optimize", self._llvm, "k.code", "k.reached")
-        action("optimize", "optimize", "k.reached", "staged.ptx")
+
+    def _prune(self, folder: str, architecture: str, flags: Sequence[str], source: Path) -> None:
+        """Write `k.ii`, `k.reached`, `k.digest` and `staged.stub`."""
+        bundle = self._bundles["llvmlite" if _number(architecture) < 100 else "llvmlite-20"]
+        llvm = fetch.tree(bundle) / "llvmlite/binding/libllvmlite.so"
+        self._plan(folder, architecture, flags)
+        sysroot = f"--sysroot={self._sysroot}"
+        self._run(folder, self._gcc, sysroot, "@device-preprocess", source, "-o", "k.ii")
+        self._action(folder, "device", "device-front-end", "k.cu", "k.ii", "k.code", "staged.stub")
+        self._action(folder, "prune", "optimize", llvm, "k.code", "k.reached", "k.digest")
+
+    def _optimize(self, folder: str) -> bytes:
+        self._action(folder, "optimize", "optimize", "k.reached", "staged.ptx")
+        return Path(folder, "staged.ptx").read_bytes()
+
+    def compare_stages(self, folder: str, archs: Sequence[str], flags: Sequence[str]) -> None:
+        self._prune(folder, archs[0], flags, KERNELS)
+        self._optimize(folder)
+        self._action(folder, "device", "device", "k.cu", "k.ii", "whole.ptx", "whole.stub")
         for ending, what in (("ptx", "PTX"), ("stub", "launch stubs")):
             whole, staged = (Path(folder, f"{way}.{ending}") for way in ("whole", "staged"))
             if whole.read_bytes() != staged.read_bytes():
                 raise _FailedError(f"cicc gives other {what} in stages than whole")
+
+    def compare_related(self, folder: str, archs: Sequence[str], flags: Sequence[str]) -> None:
+        self._prune(folder, archs[0], flags, SHARED_KERNELS)
+        if not Path(folder, "k.digest").read_text():
+            if _number(archs[0]) < 100:
+                raise _FailedError(f"prune would not share the kernels of {SHARED_KERNELS.name}")
+            return  # We have no LLVM for this toolkit's bitcode, so nothing is shared.
+        oldest = self._optimize(folder)
+        for each in archs[1:]:
+            self._plan(folder, each, flags)
+            if self._optimize(folder) != retargeted(oldest, f"sm_{each.replace('.', '')}"):
+                raise _FailedError(f"the optimizer gives other PTX for {each}")
 
 
 def failures(state: State, config: str) -> list[str]:
@@ -101,19 +139,26 @@ def failures(state: State, config: str) -> list[str]:
     print(f"Testing kernel reuse with {toolkit.name} {toolkit.version}", file=sys.stderr)
     toolchain = _Toolchain(bundles, toolkit)
 
-    def failure(case: tuple[str, Sequence[str]]) -> str:
+    def failure(case: _Case) -> str:
+        compare, archs, flags = case
         with tempfile.TemporaryDirectory() as folder:
             try:
-                toolchain.compare(*case, folder)
+                compare(folder, archs, flags)
             except _FailedError as error:
-                return f"for {' '.join([case[0], *case[1]])}: {error}"
+                return f"for {' '.join([archs[0], *flags])}: {error}"
         return ""
 
-    archs = architectures(toolkit.facts["archs"])
+    offered = toolkit.facts["archs"]
+    cases: list[_Case] = [
+        (toolchain.compare_stages, [each], flags)
+        for each in architectures(offered)
+        for flags in FLAGS.values()
+    ]
+    cases += [
+        (toolchain.compare_related, each, f) for each in related_groups(offered) for f in MATH_FLAGS
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(
-            filter(None, pool.map(failure, [(a, f) for a in archs for f in FLAGS.values()]))
-        )
+        return list(filter(None, pool.map(failure, cases)))
 
 
 def tested(state: State, config: str) -> State:

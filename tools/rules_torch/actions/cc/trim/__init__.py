@@ -1,0 +1,1 @@
+"""Takes out of a preprocessed file what it never names of the big libraries' headers."""
