@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        config: [cpu, cu121, cu124, cu126, cu128]
+        config: [cpu, cu121, cu124, cu126, cu128, cu129]
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup

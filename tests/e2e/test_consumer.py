@@ -4,11 +4,10 @@ import base64
 import hashlib
 import shutil
 import subprocess
-import zipfile
 
 import pytest
 
-from support import ROOT
+from support import ROOT, canary
 from support.bazel import copy_checkout
 from support.workspaces import SETUP, import_configs
 
@@ -63,9 +62,4 @@ def test_a_workspace_gets_the_rules_and_configs(mode, origin, release, bazel_in,
 
     if origin == "archive":
         (wheel,) = bazel.outputs("//:wheel", *flags)
-        with zipfile.ZipFile(wheel) as files:
-            (metadata,) = (name for name in files.namelist() if name.endswith("/METADATA"))
-            lines = files.read(metadata).decode().splitlines()
-        assert [line for line in lines if "Requires-Dist" in line] == [
-            "Requires-Dist: torch==2.6.0"
-        ]
+        assert canary.requirements(wheel) == ["torch==2.6.0"]

@@ -2,8 +2,8 @@
 
 import gzip
 import json
-import shlex
 import uuid
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -205,7 +205,7 @@ def test_an_error_in_device_code_is_all_that_is_said(bazel, line, message):
 
 
 @pytest.mark.full
-def test_a_further_torch_reuses_kernels_and_gives_the_bytes_of_a_build_alone(tmp_path, bazel_in):
+def test_a_further_torch_reuses_kernels_and_gives_the_bytes_of_a_build_alone(tmp_path):
     files = {
         "setup.py": "from setuptools import setup\n"
         "from torch.utils.cpp_extension import BuildExtension, CUDAExtension\n"
@@ -226,13 +226,11 @@ def test_a_further_torch_reuses_kernels_and_gives_the_bytes_of_a_build_alone(tmp
     result = projects.wheel(*options, "--torch=2.13,2.16", *logged)
     assert result.returncode == 0, result.stderr
     late = [s for s in execution_log.read(log) if s.mnemonic in ("CudaOptimize", "CudaAssemble")]
-    assert [Path(s.name).parent.name for s in late if not s.cached] == ["version.cu.parts"] * 2
+    assert {Path(s.name).parent.name for s in late if not s.cached} == {"version.parts"}
 
-    exported = projects.wheel(*options, "--torch=2.16", "--export", tmp_path / "kept")
-    flags = shlex.split(exported.stdout)[4:]
-    (alone,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--disk_cache=")
+    alone, _ = projects.build(*options, "--torch=2.16", "--", "--disk_cache=")
     assert alone.read_bytes() == Path(result.stdout.splitlines()[1]).read_bytes()
 
-    (sbom,) = bazel_in(tmp_path / "kept").outputs("//:wheel", *flags, "--output_groups=sbom")
+    sbom = next(zipfile.Path(alone).glob("*.dist-info/sboms/*"))
     tools = json.loads(sbom.read_bytes())["metadata"]["tools"]["components"]
     assert "llvmlite" in [tool["name"] for tool in tools]

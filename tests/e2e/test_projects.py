@@ -1,37 +1,22 @@
-"""`rules-torch wheel` and the build backend, on a small project and on real ones."""
+"""`rules-torch wheel`, on a small project and on real ones."""
 
+import json
 import shlex
+import shutil
 import tarfile
 import uuid
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from rules_torch.audit import report
-from support import ROOT, canary, projects
-from support.consumers import environment, pip_install, run
+from rules_torch.projects.machine import folder
+from support import canary, projects
+from support.consumers import environment
 from support.packages import tree
-
-CUDA = ["--torch=2.6", "--cuda=12.1", "--python=3.12"]
-PYPROJECT = """
-[build-system]
-requires = ["rules-torch"]
-build-backend = "rules_torch.backend"
-
-[project]
-name = "tiny"
-version = "2.0"
-
-[tool.setuptools]
-packages = ["tiny"]
-
-[tool.rules-torch]
-torch = "2.6"
-cuda = "cpu"
-include-dirs = ["include"]
-modules = { "tiny._C" = ["csrc/*"] }
-"""
+from support.projects import CUDA
 
 
 def build(*arguments):
@@ -40,8 +25,8 @@ def build(*arguments):
     return [Path(line) for line in result.stdout.splitlines()], result.stderr
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def contents(top):
+    return {path: path.read_bytes() for path in top.rglob("*") if path.is_file()}
 
 
 def codes(wheel):
@@ -53,11 +38,11 @@ def codes(wheel):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """The project, its wheels for two Pythons, and the messages."""
-    folder = tmp_path_factory.mktemp("project")
+    top = tmp_path_factory.mktemp("project")
     fresh = f'#define ANSWER 42\nstatic const char* salt = "{uuid.uuid4()}";\n'
-    source = projects.write(folder / "my source", **{"include/answer.h": fresh})
+    source = projects.write(top / "my source", **{"include/answer.h": fresh})
     before = contents(source)
-    result = build(source, *CUDA, "--python=3.12,3.11", "-o", folder / "dist")
+    result = build(source, *CUDA, "--python=3.12,3.11", "-o", top / "dist")
     assert contents(source) == before
     return source, *result
 
@@ -67,13 +52,16 @@ def test_the_wheel_has_what_the_project_declares(built):
     assert wheel.name == "tiny-1.0+cu121.torch2.6-cp312-cp312-manylinux_2_28_x86_64.whl"
     assert other.name == wheel.name.replace("cp312", "cp311")
     assert canary.requirements(wheel) == ["six", "torch==2.6.0"]
+    (others,) = map(Requirement, canary.requirements(wheel, exclusions=True))
+    builds = ["2.6.0", "2.6.0+cpu", "2.6.0+cu118", "2.6.0+cu124", "2.6.0+cu126"]
+    assert list(others.specifier.filter(builds)) == ["2.6.0", "2.6.0+cu124"]
     assert codes(wheel) == ("sm_80",)
     assert "c++14 is too old for this torch, so C++17 is used" in said
     with zipfile.ZipFile(wheel) as files:
         assert b"tiny = tiny:main" in files.read(
             "tiny-1.0+cu121.torch2.6.dist-info/entry_points.txt"
         )
-        assert b"a $b c\0" in files.read("tiny/_C.cpython-312-x86_64-linux-gnu.so")
+        assert b"a b c\0" in files.read("tiny/_C.cpython-312-x86_64-linux-gnu.so")
         assert files.read("tiny/my näme: data.txt") == b"data"
 
 
@@ -83,15 +71,25 @@ def test_a_second_python_compiles_no_cuda_file(built):
     assert "1 of 1 C++ files and 0 of 1 CUDA files" in second
 
 
-def test_its_sdist_gives_the_same_bytes_in_an_exported_workspace(built, tmp_path, bazel_in):
+def test_its_sdist_gives_the_same_bytes_with_no_cache_while_another_build_runs(built, tmp_path):
     source, (wheel, _), _ = built
     with tarfile.open(tmp_path / "tiny.tar.gz", "w:gz") as sdist:
         sdist.add(source, "tiny-1.0")
-    result = projects.wheel(tmp_path / "tiny.tar.gz", *CUDA, "--export", tmp_path / "kept")
+    with folder.take(wait=True):
+        (again,), _ = build(tmp_path / "tiny.tar.gz", *CUDA, "-o", tmp_path, "--", "--disk_cache=")
+    assert again.read_bytes() == wheel.read_bytes()
+
+
+def test_an_exported_workspace_builds_the_same_package(built, tmp_path, bazel_in):
+    source, (wheel, _), _ = built
+    result = projects.wheel(source, *CUDA, "--export", tmp_path / "kept")
     flags = shlex.split(result.stdout)[4:]
     bazel = bazel_in(tmp_path / "kept")
-    (again,) = bazel.outputs("//:wheel", *flags, "--disk_cache=")
-    assert again.read_bytes() == wheel.read_bytes()
+    (again,) = bazel.outputs("//:wheel", *flags)
+    assert (again.name, codes(again)) == (wheel.name, codes(wheel))
+    assert zipfile.ZipFile(again).namelist() == zipfile.ZipFile(wheel).namelist()
+    assert canary.requirements(again) == canary.requirements(wheel)
+    assert b"a b c\0" in zipfile.ZipFile(again).read("tiny/_C.cpython-312-x86_64-linux-gnu.so")
 
     with (tmp_path / "kept/src/csrc/kernel.cu").open("a") as kernel:
         kernel.write("void* one() { return PyLong_FromLong(1); }\n")
@@ -109,46 +107,33 @@ def test_a_compilers_error_is_shown_and_no_wheel_is_left(tmp_path):
     result = projects.wheel(source, *CUDA, "-o", tmp_path / "dist")
     assert result.returncode
     assert "#error no answer" in result.stderr
-    assert list((tmp_path / "dist").iterdir()) == []
-
-
-def test_a_project_that_would_download_its_wheel_is_compiled(tmp_path):
-    change = (
-        "from setuptools.command.bdist_wheel import bdist_wheel\n"
-        "own = type('B', (bdist_wheel,), {'run': lambda _: exit(9)})\n"
-        "more['cmdclass'] = {'bdist_wheel': own}\n"
-        "macros.append(('MODE', os.environ['MODE']))"
-    )
-    source = projects.write(tmp_path / "source", change)
-    more = ["--env=MODE=fast", "--nvcc-flag=-DMORE", "--cxx-flag=-DHOST"]
-    build(source, *CUDA, *more, "--export", tmp_path / "kept")
-    text = (tmp_path / "kept/BUILD.bazel").read_text()
-    for word in ("MODE=fast", "-DMORE", "-DHOST", "src/csrc/kernel.cu"):
-        assert text.count(f'"{word}"') == 1
-
-
-OWN_STEP = "more['cmdclass'] = {'build_ext': type('B', (ext.BuildExtension,), {'run': %s})}"
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (OWN_STEP % "lambda _: subprocess.call(['cmake', '.'])", "runs `cmake .`, a step that"),
-        (OWN_STEP % "lambda _: None", "builds tiny._C by a step of its own, or not at all"),
-        ("subprocess.call(['gcc', '-c', 'a.c'])", "runs `gcc -c a.c`"),
-        ("options['libraries'] = ['jpeg']", "links the library jpeg"),
-        ("options['include_dirs'] = ['/etc']", "include folder /etc, outside the project"),
-        ("sources.append('gone.cpp')", "gone.cpp, which is missing"),
-        ("os.environ['NEEDED']", "Pass the variables that it needs with --env"),
-        ("exit(0)", "ended without a call of setup()"),
-    ],
-)
-def test_what_cannot_be_followed_is_refused_early(tmp_path, change, message):
-    source = projects.write(tmp_path / "source", change)
-    result = projects.wheel(source, *CUDA, "-o", tmp_path / "dist", NEEDED="not passed on")
-    assert result.returncode
-    assert message in result.stderr
     assert not (tmp_path / "dist").exists()
+
+
+def test_an_edit_compiles_only_what_has_read_the_file(built, tmp_path):
+    source = shutil.copytree(built[0], tmp_path / "source")
+    with (source / "csrc/kernel.cu").open("a") as kernel:
+        kernel.write("__global__ void more() {}\n")
+    assert "0 of 1 C++ files and 1 of 1 CUDA files" in build(source, *CUDA, "-o", tmp_path)[1]
+
+
+def test_a_plan_compiles_no_cuda_file_and_names_the_users_files(tmp_path):
+    fresh = f'#define ANSWER 42\nstatic const char* salt = "{uuid.uuid4()}";\n'
+    change = "macros.append(('MODE', os.environ['MODE']))"
+    source = projects.write(tmp_path / "source", change, **{"include/answer.h": fresh})
+    more = ["--env=MODE=fast", "--nvcc-flag=-DMORE", "--cxx-flag=-DHOST"]
+    result = projects.wheel(source, *CUDA, *more, f"--plan={tmp_path}/plan.json")
+    assert "linux-gnu.so: 1 C++ and 1 CUDA files for 8.0\n" in result.stdout, result.stderr
+    assert "Still to compile: 1 files: about" in result.stdout
+    kernel, module = json.loads((tmp_path / "plan.json").read_text())
+    assert (kernel["file"], module["file"]) == tuple(map(str, sorted(source.glob("csrc/*"))))
+    assert {"-DMODE=fast", "-DMORE"} <= set(kernel["arguments"]) and "-DHOST" in module["arguments"]
+
+
+def test_a_kernel_that_does_not_compile_is_named_with_its_line(tmp_path):
+    files = {"csrc/kernel.cu": "\n__global__ void fill() { undeclared(); }\n"}
+    said = projects.refusal(projects.write(tmp_path / "source", **files), *CUDA)
+    assert 'failed:\n  csrc/kernel.cu(2): error: identifier "undeclared" is undefined' in said
 
 
 @pytest.mark.parametrize(
@@ -176,37 +161,6 @@ def test_with_no_options_it_builds_for_the_active_environment(tmp_path):
     (site / "torch").symlink_to(tree("torch-2.6") / "torch")
     said = projects.wheel(source, "--dry-run", VIRTUAL_ENV=tmp_path / "env").stderr
     assert "torch 2.6.0, cu124, Python 3.11" in said
-
-
-@pytest.fixture
-def with_table(tmp_path):
-    return projects.write(tmp_path / "source", **{"setup.py": None, "pyproject.toml": PYPROJECT})
-
-
-@pytest.fixture
-def python(tmp_path):
-    """An environment with the backend."""
-    python = environment(tmp_path / "env")
-    site = tmp_path / "env/lib/python3.12/site-packages"
-    (site / "backend.pth").write_text(f"{ROOT / 'tools'}\n")
-    return python
-
-
-@pytest.mark.parametrize("editable", [[], ["-e"]])
-def test_pip_installs_through_the_backend(with_table, python, editable):
-    pip_install(python, "--no-build-isolation", "--no-deps", *editable, with_table)
-    code = "import tiny._C; print(tiny._C.answer, tiny.__file__)"
-    answer, file = run(python, "-c", code, cwd="/").split()
-    assert (answer, Path(file).is_relative_to(with_table)) == ("42", bool(editable))
-
-
-def test_uv_builds_an_sdist_and_a_wheel_from_that(with_table, python, tmp_path):
-    uv = [tree("pypi-dev") / "scripts/uv", "build", "--no-build-isolation", "--python", python]
-    run(*uv, "-C", "local-version=", "-o", tmp_path / "dist", with_table, UV_CACHE_DIR=tmp_path)
-    assert sorted(path.name for path in tmp_path.glob("dist/tiny*")) == [
-        "tiny-2.0-cp312-cp312-manylinux_2_28_x86_64.whl",
-        "tiny-2.0.tar.gz",
-    ]
 
 
 @pytest.mark.full

@@ -13,10 +13,12 @@ from support.packages import tree
 WHEEL = "//examples/canary:wheel"
 
 
-def requirements(wheel):
+def requirements(wheel, exclusions=False):
+    """Those that exclude builds of a torch, or else all others."""
     with zipfile.ZipFile(wheel) as files:
         (name,) = (name for name in files.namelist() if name.endswith(".dist-info/METADATA"))
-        return email.message_from_bytes(files.read(name)).get_all("Requires-Dist", [])
+        lines = email.message_from_bytes(files.read(name)).get_all("Requires-Dist", [])
+    return [line for line in lines if line.startswith("torch!=") == exclusions]
 
 
 def _bundle_of(requirement):

@@ -7,32 +7,8 @@ import pytest
 from rules_torch.errors import Error
 from rules_torch.launcher import limits
 from rules_torch.pins import variants
-from rules_torch.projects import build, flags, python_use, table
+from rules_torch.projects import bazel_run, finish, python_use, table
 from rules_torch.projects.progress import Progress
-from rules_torch.projects.variant import read_archs
-
-
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("-gencode arch=compute_80,code=sm_80", {"codes": ["sm_80"]}),
-        ("-gencode=arch=compute_90a,code=[sm_90a,compute_90]", {"codes": ["sm_90a", "compute_90"]}),
-        ("-arch=sm_75", {"codes": ["sm_75", "compute_75"]}),
-        ("-Ia -isystem b --threads 4 -ccbin=g++", {"include_dirs": ["a", "b"]}),
-        (
-            "-lineinfo -lcuda -L lib",
-            {"kept": ["-lineinfo"], "libraries": ["cuda"], "library_dirs": ["lib"]},
-        ),
-        ("-Xcompiler -Iinner -std=c++20", {"kept": ["-Xcompiler", "-Iinner", "-std=c++20"]}),
-        ("-std=gnu++1y", {"notes": ["gnu++1y is too old for this torch, so C++17 is used"]}),
-    ],
-)
-def test_flags_are_sorted(typed, expected):
-    assert flags.sort(typed.split(), "17") == flags.Sorted(**expected)
-
-
-def test_architectures_are_read_as_people_type_them():
-    assert read_archs("8.0;sm_90a, 120+ptx 80") == ("8.0", "9.0a", "12.0+PTX")
 
 
 def test_progress_gives_the_time_left_from_the_recent_pace():
@@ -43,9 +19,27 @@ def test_progress_gives_the_time_left_from_the_recent_pace():
     assert progress.read("[200 / 1,000] Compiling", 200) == "  200 of 1000 steps, about 13 min left"
 
 
+def test_progress_names_what_is_compiling():
+    line = "[7 / 9] Compiling a.cu for sm_90; 12s linux-sandbox ... (3 actions, 2 running)"
+    assert Progress().read(line, 20) == "  7 of 9 steps: Compiling a.cu for sm_90, and 2 more"
+
+
+@pytest.mark.parametrize(
+    ("own", "ours", "expected"),
+    [
+        ("", "cu130.torch2.11", "cu130.torch2.11"),
+        ("cu130", "cu130.torch2.11", "cu130.torch2.11"),
+        ("abc.11", "cu130.torch2.11", "abc.11.cu130.torch2.11"),
+        ("abc", "", ""),
+    ],
+)
+def test_the_local_version_says_nothing_twice(own, ours, expected):
+    assert finish.local_version(own, ours) == expected
+
+
 def test_a_killed_compiler_halves_the_jobs_until_they_fit(tmp_path, capsys):
     code = "import sys; sys.argv[-1].endswith('cpu=2') or sys.exit('ERROR: cicc failed: (Killed)')"
-    build.run([sys.executable, "-c", code], tmp_path, jobs=8)
+    bazel_run.run([sys.executable, "-c", code], tmp_path, jobs=8)
     assert [line.split()[-4] for line in capsys.readouterr().err.splitlines()] == ["4", "2"]
 
 
@@ -53,7 +47,7 @@ def test_a_build_is_stopped_before_memory_runs_out(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "memory", lambda: 1e8 if (tmp_path / "up").exists() else 1e10)
     in_background = ["sh", "-c", "trap '' INT; touch up; exec sleep 20"]
     with pytest.raises(Error, match="one compile alone takes more memory than is free"):
-        build.run(in_background, tmp_path, jobs=1)
+        bazel_run.run(in_background, tmp_path, jobs=1)
 
 
 def read(folder, text):
@@ -70,7 +64,10 @@ def test_the_table_is_read_as_people_type_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[build-system]\nbuild-backend = "scikit_build_core.build"', "only setuptools can be"),
+        (
+            'build-system.build-backend = "mesonpy"\ntool.rules-torch.defines = ["A"]',
+            "mesonpy says",
+        ),
         ("[tool.rules-torch]\narch = 9.0", "Did you mean archs"),
         ("[project]", r"has no \[tool.rules-torch.modules\]"),
     ],

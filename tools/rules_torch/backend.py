@@ -12,13 +12,20 @@ from collections.abc import Mapping
 
 from rules_torch.launcher import ROOT
 
+_LISTS = ("archs", "cuda", "torch")
+_FOR_SETUPTOOLS = ("build-option", "global-option")
+
 
 def _run(folder: str, settings: Mapping[str, str | list[str]] | None, *mode: str) -> str:
     command = [sys.executable, str(ROOT / "tools" / "command"), "wheel", ".", *mode]
     command += [f"--output={folder}", f"--for={sys.executable}"]
     for name, given in (settings or {}).items():
         values = [given] if isinstance(given, str) else given
-        command += [f"--{name.lstrip('-')}={value}" for value in values]
+        if (option := name.lstrip("-")) in _LISTS:
+            values = [",".join(values)]
+        elif option in _FOR_SETUPTOOLS:
+            option, values = "config-setting", [f"--{option}={value}" for value in values]
+        command += [f"--{option}={value}" for value in values]
     os.makedirs(folder, exist_ok=True)
     result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if result.returncode:

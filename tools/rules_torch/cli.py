@@ -22,7 +22,7 @@ class Command(NamedTuple):
 
 GROUPS = {
     "Build": {
-        "wheel": Command("wheel", "build wheels of a setup.py project, for each torch and CUDA"),
+        "wheel": Command("wheel", "build wheels of a Python project, for each torch and CUDA"),
         "init": Command("init", "write a workspace into this folder", False),
         "bazel": Command("rules_torch.launcher.bazel", "run the pinned Bazel", False),
         "develop": Command("develop", "install a package so that edits take effect in place"),

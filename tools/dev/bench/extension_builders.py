@@ -7,17 +7,16 @@ import shlex
 import shutil
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from dev.bench import compiler_caches, estimate, measure
 from dev.bench.extensions import CUDA, Combination, Project
 from dev.bench.stage import Stage, tree
 from rules_torch.formats import execution_log
 from rules_torch.launcher import ROOT, pip_environments
 from rules_torch.pins import fetch, variants
-from rules_torch.pins.fetch import store
 from rules_torch.pins.variants import Variant
-from rules_torch.projects import reader, source
+from rules_torch.projects import workspace
+from rules_torch.projects.machine import packages
+from rules_torch.projects.needs import Needs
 
 
 def _variant(combination: Combination) -> Variant:
@@ -38,7 +37,7 @@ class WheelCommand:
         variant = _variant(combination)
         for bundle in variant.bundles():
             fetch.tree(bundle)
-        reader.environment(variant, [], real_torch=False)
+        pip_environments.create(variant.interpreter, packages.choose(variant, Needs()))
 
     def build(self, combination: Combination) -> measure.Cost:
         log = self._folder / f"execution-{combination.torch}-{combination.python}.log"
@@ -50,15 +49,15 @@ class WheelCommand:
         ]
         cost = measure.run([command], self._folder, os.environ, self._folder / "log")
         spawns = execution_log.read(log)
-        jobs = estimate.of_bazel(spawns, lambda s: self._project.weigh(".cu.parts/" in s.name))
+        jobs = estimate.of_bazel(spawns, lambda s: self._project.weigh(".parts/" in s.name))
         return self._project.whole(cost, jobs, self._stage.jobs)
 
     def close(self) -> None:
-        """Remove what the command keeps of this project between its runs."""
-        kept = store.home() / "projects" / canonicalize_name(self._project.name)
-        if (kept / "bazel").exists():
-            clean = measure.bazel(kept / "bazel", "clean", "--expunge")
-            measure.run([clean], kept / "workspace", os.environ, self._folder / "log")
+        """Remove what the command keeps between its runs."""
+        with workspace.take(self._folder, []) as kept:
+            if (kept.folder / "bazel").exists():
+                clean = measure.bazel(kept.folder / "bazel", "clean", "--expunge")
+                measure.run([clean], kept.sources, os.environ, self._folder / "log")
 
 
 class SetupPy:
@@ -71,14 +70,16 @@ class SetupPy:
         self.name, self._stage, self._project = name, stage, project
         self._launcher = [str(compiler_caches.program(launcher))] if launcher else []
         self._folder = stage.folder / project.name / name
-        source.copy(project.root, self._folder / "source")
+        shutil.copytree(project.root, self._folder / "source", symlinks=True)
         # torch takes CXX for one word.
         compiler = shlex.join([*self._launcher, str(stage.compiler())])
         (self._folder / "g++").write_text(f'#!/bin/sh\nexec {compiler} "$@"\n', encoding="utf-8")
         (self._folder / "g++").chmod(0o755)
 
     def _python(self, combination: Combination) -> Path:
-        return reader.environment(_variant(combination), [], real_torch=True)
+        variant = _variant(combination)
+        chosen = packages.choose(variant, Needs(real_torch=True))
+        return pip_environments.create(variant.interpreter, chosen)
 
     def prepare(self, combination: Combination) -> None:
         # As pip does on installing it, this compiles the bytecode.

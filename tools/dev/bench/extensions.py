@@ -87,7 +87,7 @@ def project(stage: Stage, name: str) -> Project:
     folder = stage.folder / name
     folder.mkdir()
     root = folder / "source"
-    source.copy(source.locate(f"{name}=={PROJECTS[name]}", folder, folder), root)
+    source.locate(f"{name}=={PROJECTS[name]}", folder, folder).rename(root)
     setup, weight = (root / "setup.py").read_text(encoding="utf-8"), 1.0
     if name == "flash-attn":
         setup, weight = drawn_setup(setup, stage.one_in, stage.seed)

@@ -37,20 +37,27 @@ def folder(parent: Path | None = None) -> Iterator[Path]:
             path = Path(tempfile.mkdtemp(prefix="." * bool(parent) + _prefix(), dir=parent))
             with contextlib.suppress(OSError):  # Where no lock works, nothing is swept either.
                 stack.enter_context(_locked(path, fcntl.LOCK_SH))
-        path = path.resolve()
-        watcher = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, "-I", "-S", __file__, path],
-                cwd="/",
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        )
-        stack.callback(watcher.kill)
-        stack.callback(_remove, path)
-        yield path
+        with removed_afterwards(path.resolve()):
+            yield path.resolve()
+
+
+@contextlib.contextmanager
+def removed_afterwards(path: Path, *locks: int) -> Iterator[None]:
+    """Also if this process is killed. The descriptors in `locks` stay open until it is gone."""
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", __file__, path],
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        pass_fds=locks,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            remove(path)
+            watcher.kill()
 
 
 def sweep(parent: Path | None = None) -> None:
@@ -59,7 +66,7 @@ def sweep(parent: Path | None = None) -> None:
         for path in Path(parent or tempfile.gettempdir()).glob(f"*{_prefix()}*"):
             with contextlib.suppress(OSError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 if path.lstat().st_uid == os.getuid():
-                    _remove(path)
+                    remove(path)
 
 
 @contextlib.contextmanager
@@ -72,7 +79,7 @@ def _locked(path: Path, kind: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     # Bazel makes the folders of its outputs read-only, and so may a project.
     for inner, _, _ in os.walk(path):
@@ -84,7 +91,7 @@ def _remove(path: Path) -> None:
 def _watch(path: Path) -> None:
     sys.stdin.read()  # The command never writes: this returns when it dies.
     for _ in range(10):  # Its children may go on writing for a moment.
-        _remove(path)
+        remove(path)
         time.sleep(0.5)
 
 

@@ -4,5 +4,4 @@
 
 load("@rules_torch//bazel:defs.bzl", "extension_module", "torch_extension")
 
-torch_extension(
-$arguments)
+$target

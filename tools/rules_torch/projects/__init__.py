@@ -1,1 +1,1 @@
-"""Turns a setup.py or pyproject.toml project into a workspace of our rules, and builds it."""
+"""Follows a project's own build: `passes` runs it on a `machine` whose compilers make `calls`."""

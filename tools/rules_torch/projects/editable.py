@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
-import csv
-import hashlib
-import io
+import filecmp
 import os
-import zipfile
-from collections.abc import Mapping
+import shutil
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from rules_torch.audit.records import record_hash
 from rules_torch.errors import Error
+from rules_torch.projects.passes import Run
 
 
-def _in_source(name: str, root: Path, package_dirs: Mapping[str, str]) -> Path:
-    parts = name.split("/")
-    depth = max((n for n in range(len(parts)) if ".".join(parts[:n]) in package_dirs), default=0)
-    return root.joinpath(package_dirs.get(".".join(parts[:depth]), ""), *parts[depth:])
+def _folder_of(top: str, names: Sequence[str], project: Path) -> Path:
+    """The folder of the source that a top package of the wheel lies in."""
+    own = [name for name in names if name.split("/")[0] == top and name.endswith(".py")]
+    found = (
+        path.parent for path in project.rglob(top) if "build" not in path.relative_to(project).parts
+    )
+    fitting = [folder for folder in found if any((folder / name).exists() for name in own)]
+    if own and not fitting:
+        raise Error(
+            f"the project has no {own[0]} in its source, so Python would not find it there."
+        )
+    return min(fitting, key=lambda folder: (len(folder.parts), folder), default=project)
 
 
-def write(wheel: Path, root: Path, package_dirs: Mapping[str, str], destination: Path) -> None:
-    """Put what the build made into `root`, and write the wheel that points there."""
-    with zipfile.ZipFile(wheel) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    kept = {n: data for n, data in members.items() if n.split("/")[0].endswith(("-info", ".data"))}
-    places = {name: _in_source(name, root, package_dirs) for name in members.keys() - kept}
-    for name, place in places.items():
-        if not str(place).endswith(f"/{name}"):
-            raise Error(f"the project keeps {name} at {place}, where Python would not find it.")
-    for name, place in places.items():
-        if name.endswith(".so") or not place.exists():
-            place.parent.mkdir(parents=True, exist_ok=True)
-            place.unlink(missing_ok=True)  # A running Python may have it mapped.
-            place.write_bytes(members[name])
-    folders = sorted({str(place).removesuffix(f"/{name}") for name, place in places.items()})
-    kept[f"_editable_{wheel.name.split('-')[0]}.pth"] = os.fsencode("\n".join(folders) + "\n")
-    record = next(name for name in kept if name.endswith(".dist-info/RECORD"))
-    del kept[record]
-    rows = [(n, record_hash(hashlib.sha256(d).hexdigest()), len(d)) for n, d in kept.items()]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([*rows, (record, "", "")])
-    with zipfile.ZipFile(destination, "w") as archive:
-        for name, data in (kept | {record: text.getvalue().encode()}).items():
-            archive.writestr(zipfile.ZipInfo(name), data)
+def place(files: Mapping[str, Path], run: Run, linked: Collection[str]) -> dict[str, Path]:
+    """Put what the build has made into the source. Returns the files of a wheel for that."""
+    copy = run.copy
+    kept = {name: path for name, path in files.items() if name.split("/")[0].endswith(".data")}
+    names = sorted(files.keys() - kept)
+    tops = {top: _folder_of(top, names, copy.project) for top in {n.split("/")[0] for n in names}}
+    for name in names:
+        copied = tops[name.split("/")[0]] / name
+        theirs = copy.origin / copied.relative_to(copy.top)
+        # A file of the user's own that the wheel merely holds stays as it is.
+        is_own = copy.is_original(copied) and name not in linked
+        if not is_own and not (theirs.is_file() and filecmp.cmp(theirs, files[name], False)):
+            theirs.parent.mkdir(parents=True, exist_ok=True)
+            theirs.unlink(missing_ok=True)  # A running Python may have it mapped.
+            shutil.copy(files[name], theirs)
+    folders = sorted({str(copy.origin / folder.relative_to(copy.top)) for folder in tops.values()})
+    pointer = run.package.with_name(f"_editable_{run.package.name.split('-')[0]}.pth")
+    pointer.write_bytes(os.fsencode("\n".join(folders) + "\n"))
+    return kept | {pointer.name: pointer}

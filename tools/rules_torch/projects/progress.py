@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 _STEPS = re.compile(r"\[([\d,]+) / ([\d,]+)\]")
+_RUNNING = re.compile(r"\] ([^;]+); \d+s.*?(?:\((\d+) actions[^)]*\))?$")
 _SHOWN = ("Fetching ", "  downloading ", "  unpacking ", "Waiting for another", "WARNING: ")
 _NOISE = re.compile(r"(Analyzing|Loading|Computing|INFO|DEBUG|Starting|Target|Use --verbose)|\s*$")
 _EVERY_SECONDS = 15
@@ -28,7 +29,7 @@ class Progress:
         """Return what to print for a line of Bazel's that came `now` seconds into the build."""
         steps = _STEPS.match(line)
         if not steps:
-            if line.startswith(_SHOWN):
+            if line.startswith(_SHOWN) and "discarding analysis cache" not in line:
                 return f"  {line}"
             self.messages += [] if _NOISE.match(line) else [line]
             return None
@@ -42,4 +43,6 @@ class Progress:
         then, before = next(sample for sample in self._samples if sample[0] >= now / 2)
         pace = (now - then) / (done - before) if now >= 60 and done - before >= 5 else None
         left = f", about {duration(pace * (total - done))} left" if pace else ""
-        return f"  {done} of {total} steps{left}"
+        running = _RUNNING.search(line)
+        others = f", and {int(running[2]) - 1} more" if running and running[2] else ""
+        return f"  {done} of {total} steps{left}" + (f": {running[1]}{others}" if running else "")

@@ -51,7 +51,9 @@ def _from_pyproject(path: Path, metadata: Metadata) -> Declared:
         if entries
     }
     licenses = {f"licenses/{name}": path.parent / name for name in project.license_files or ()}
-    return Declared(*_parse(str(project.as_rfc822())), entry_points, licenses)
+    fields, body = _parse(str(project.as_rfc822()))
+    del fields["Metadata-Version"]  # That is the writer's to choose.
+    return Declared(fields, body, entry_points, licenses)
 
 
 def read(metadata: Metadata) -> Declared:

@@ -57,6 +57,7 @@ class Linked:
     section: str
     source: Path
     path: str
+    search_path: tuple[str, ...] = ()  # Its own entries, which come first.
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Metadata:
     limited_api: str = ""
     stable_abi: str = ""
     torch_requirement: str = ""
+    is_complete: bool = False  # The components add no requirement.
 
     @property
     def version(self) -> str:
@@ -174,6 +176,8 @@ class Description:
     interpreter: Path | None = None  # For the symbols that it exports.
     max_size_mb: int = 0
     waive: dict[str, str] = field(default_factory=dict)
+    # Wheels only, such as `py3-none`, in place of the tags that follow from the variant.
+    python_tags: str = ""
     # Archives only.
     top: str = ""
     with_deps: bool = True
@@ -185,6 +189,8 @@ class Description:
 
     @property
     def wheel_tag(self) -> str:
+        if self.python_tags:
+            return f"{self.python_tags}-{self.platform.tag}"
         abi = "cp" + (self.metadata.limited_api or self.variant.python).replace(".", "")
         python = abi.removesuffix("t")
         return f"{python}-{'abi3' if self.metadata.limited_api else abi}-{self.platform.tag}"
@@ -206,7 +212,11 @@ class Description:
 
 
 def load(path: Path) -> Description:
-    description: Description = _convert(Description, json.loads(path.read_text(encoding="utf-8")))
+    return parse(json.loads(path.read_text(encoding="utf-8")))
+
+
+def parse(data: dict[str, Any]) -> Description:
+    description: Description = _convert(Description, data)
     return description
 
 

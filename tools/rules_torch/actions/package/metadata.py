@@ -22,6 +22,8 @@ from rules_torch.errors import Error
 
 _DEFAULT_PYTHONS = ">=3.10"
 _LISTS = ("Classifier", "License-File", "Project-URL", "Provides-Extra", "Requires-Dist")
+# What follows the + on PyTorch's own index. Of torch 2.6's builds, cu126 has the newer C++ ABI.
+_TORCH_BUILDS = ("cpu", "cu118", "cu124", "cu126", "cu128", "cu129", "cu130", "cu132", "xpu")
 _ENTRY_POINT = re.compile(r"[\w.-]+ ?= ?[\w.]+(:[\w.]+)?")
 
 
@@ -91,13 +93,41 @@ def requirements(description: Description) -> list[str]:
     metadata = description.metadata
     lines = [_requirement(line) for line in metadata.requires]
     lines += declared.read(metadata).fields.get("Requires-Dist", [])
-    if description.format == "wheel":
+    if description.format == "wheel" and not metadata.is_complete:
         components = description.delivered("required")
         lines += [_requirement(_loosened(metadata, each), each.markers) for each in components]
+        if others := other_builds(description):
+            lines.append(_requirement("torch" + ",".join(f"!={each}" for each in others)))
+        _check_torch(lines, components, description.variant.python)
     for extra, extra_lines in metadata.extras.items():
         marker = f'extra == "{canonicalize_name(extra)}"'
         lines += [_requirement(line, marker) for line in extra_lines]
     return sorted(set(lines))
+
+
+def other_builds(description: Description) -> list[str]:
+    """The versions that `torch==X` also admits, and that the wheel cannot load beside."""
+    variant = description.variant
+    unfit = [] if variant.cxx11_abi else ["cu126"]
+    if variant.cuda != "cpu":
+        unfit += [each for each in _TORCH_BUILDS if each[:4] != variant.cuda[:4]]
+    exact = (re.fullmatch(r"torch==([^+]+)", each.requirement) for each in description.components)
+    return sorted({f"{match[1]}+{each}" for match in exact if match for each in unfit})
+
+
+def _check_torch(lines: Iterable[str], components: Iterable[Component], python: str) -> None:
+    """Every requirement on torch that applies must allow the torch that was built against."""
+    exact = [each.requirement for each in components if each.requirement.startswith("torch==")]
+    where = {"extra": "", "python_version": python.removesuffix("t")}
+    for wanted in map(Requirement, lines if exact else ()):
+        built = exact[0].removeprefix("torch==")
+        applies = wanted.name == "torch" and (not wanted.marker or wanted.marker.evaluate(where))
+        if applies and not wanted.specifier.contains(built, prereleases=True):
+            raise Error(
+                f"the project requires {wanted}, and the wheel is built against torch {built}, so "
+                "nobody could install it. Choose another --torch, or replace the requirement: "
+                f"`wheel` has --torch-requirement=torch=={built}"
+            )
 
 
 def _loosened(metadata: Metadata, component: Component) -> str:
@@ -148,7 +178,12 @@ def _metadata(description: Description, license_files: list[str]) -> str:
     base = declared.read(metadata)
     if base.fields and metadata.requires_python == _DEFAULT_PYTHONS:
         del fields["Requires-Python"]
-    merged = dict(base.fields)
+    # Another tool's fields mean what its version of the format says, and older ones list no files.
+    for version in base.fields.get("Metadata-Version", ()):
+        del fields["Metadata-Version"]
+        if Version(version) < Version("2.4"):
+            del fields["License-File"]
+    merged = {"Metadata-Version": [], **base.fields}
     for key, values in fields.items():
         if values and not (key == "Name" and key in merged):
             merged[key] = [*dict.fromkeys(merged.get(key, []) * (key in _LISTS) + values)]

@@ -97,7 +97,7 @@ def linked_files(description: Description) -> Iterator[Binary]:
     for linked in description.linked:
         path = entries.join(_folder(description, linked.section), linked.path, linked.label)
         rpath = binaries.search_path(description, path, root(description))
-        yield Binary(description, linked, path, rpath)
+        yield Binary(description, linked, path, list(dict.fromkeys([*linked.search_path, *rpath])))
 
 
 def _archives(static: StaticLibraries, top: str) -> dict[str, tuple[Path, ...]]:

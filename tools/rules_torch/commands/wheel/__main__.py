@@ -3,40 +3,23 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
-import os
 import shlex
-import shutil
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from rules_torch import errors
 from rules_torch.commands.wheel import options as command_line
-from rules_torch.formats import execution_log
-from rules_torch.launcher import invoke, workspace
+from rules_torch.launcher import invoke
 from rules_torch.launcher.scratch import folder as scratch_folder
 from rules_torch.pins import fetch
 from rules_torch.pins.archs import torch_list
-from rules_torch.pins.fetch import assemble, store
+from rules_torch.pins.fetch import assemble
 from rules_torch.pins.variants import LOCAL_VERSION, Variant
-from rules_torch.projects import build, editable, export, reader, source, table
-from rules_torch.projects.progress import duration
-from rules_torch.projects.variant import read_archs
-
-
-@dataclasses.dataclass(frozen=True)
-class Job:
-    variant: Variant
-    project: reader.Project
-    workspace: export.Workspace
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+from rules_torch.projects import source, table, workspace
+from rules_torch.projects.finish import Naming
+from rules_torch.projects.jobs import Job, say
+from rules_torch.projects.passes import Request
 
 
 def show_plan(chosen: Sequence[Variant]) -> None:
@@ -49,30 +32,8 @@ def show_plan(chosen: Sequence[Variant]) -> None:
         say(f"  {variant}" + (f", for {torch_list(variant.archs)}" if variant.archs else ""))
 
 
-def prepare(
-    request: reader.Request, variant: Variant, options: argparse.Namespace, scratch: Path
-) -> Job:
-    project = reader.read(request, variant, scratch)
-    variables, local = request.variables, options.local_version
-    first, last = (shlex.split(variables.get(f"NVCC_{e}_FLAGS", "")) for e in ("PREPEND", "APPEND"))
-    described = export.describe(
-        project,
-        variant,
-        export.Options(
-            local_version=LOCAL_VERSION if local is None else local,
-            torch_requirement=options.torch_requirement or "",
-            cxx_flags=options.cxx_flag,
-            nvcc_flags=[*first, *last, *options.nvcc_flag],
-            archs=read_archs(variables.get("TORCH_CUDA_ARCH_LIST", "")),
-        ),
-    )
-    locks = {f"{workspace.LOCKS}/{p.name}": p for p in command_line.lock_folder().glob("*.json")}
-    return Job(variant, project, dataclasses.replace(described, files={**described.files, **locks}))
-
-
-def check_names(chosen: Sequence[Variant], template: str | None) -> None:
+def check_names(chosen: Sequence[Variant], template: str) -> None:
     """Refuse a local version that would give two of the wheels one name."""
-    template = LOCAL_VERSION if template is None else template
     names: dict[tuple[str, ...], Variant] = {}
     for each in chosen:
         name = (each.python, each.fill(template, "--local-version"))
@@ -83,54 +44,29 @@ def check_names(chosen: Sequence[Variant], template: str | None) -> None:
             )
 
 
-def savings(job: Job, log: Path) -> str:
-    kinds = ("Compile", "CudaAssemble", "CudaDevice", "CudaOptimize")
-    spawns = [s for s in execution_log.read(log) if s.mnemonic in kinds]
-    ran = [s for s in spawns if not s.cached]
-    # A CUDA file is compiled once for each architecture.
-    kernels = {os.path.dirname(s.name) for s in ran if s.mnemonic == "CudaDevice"}
-    again = (sum(s.mnemonic == "Compile" for s in ran), len(kernels))
-    parts = [
-        f"{count} of {total} {kind} files"
-        for kind, count, total in zip(("C++", "CUDA"), again, job.workspace.compiles, strict=True)
-        if total
-    ]
-    saved = sum(spawn.work for spawn in spawns if spawn.cached)
-    return f"compiled {' and '.join(parts)}" + f"; the cache saved {duration(saved)}" * (saved > 1)
-
-
-def publish(file: Path, output: Path) -> Path:
-    staged = output / f".{file.name}.part"
-    try:
-        shutil.copyfile(file, staged)
-        return staged.replace(output / file.name)
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-def make(job: Job, options: argparse.Namespace, root: Path, output: Path, scratch: Path) -> Path:
-    name, start = canonicalize_name(job.workspace.name), time.monotonic()
-    folder = store.home() / "projects" / name
-    log = folder / "workspace" / (command_line.execution_log(options) or scratch / "execution.log")
-    flags = [*job.variant.flags(), f"--execution_log_compact_file={log}"]
-    with store.locked(f"projects-{name}"):
-        export.write(job.workspace.files, folder / "workspace")
-        store.note_use(folder)
-        built = build.wheel(job.workspace, folder, [*flags, *options.bazel_flags])
-        if options.editable:
-            editable.write(built, root, job.project.package_dirs, scratch / built.name)
-        wheel = publish(scratch / built.name if options.editable else built, output)
-    say(f"  {duration(time.monotonic() - start)}: {savings(job, log)}")
-    return wheel
-
-
-def write_workspace(jobs: Sequence[Job], folder: Path) -> None:
-    if len({str(job.workspace.files["BUILD.bazel"]) for job in jobs}) > 1:
+def export(jobs: Sequence[Job], folder: Path) -> None:
+    if len({(job.variant.torch.name, job.variant.cuda) for job in jobs}) > 1:
         raise errors.Error("--export writes one BUILD file. Name one torch and one CUDA.")
-    export.write(jobs[0].workspace.files, folder)
-    command = ["rules-torch", "bazel", "build", "//:wheel", *jobs[0].workspace.flags]
+    exported = jobs[0].export()
+    workspace.write({**workspace.own_files(command_line.lock_folder()), **exported.files}, folder)
+    command = ["rules-torch", "bazel", "build", "//:wheel", *exported.flags]
     say(f"Wrote {folder}. Build there with:")
     print(shlex.join([*command, f"--python={jobs[0].variant.python}"]))
+
+
+def build(jobs: Sequence[Job], options: argparse.Namespace) -> None:
+    if options.export:
+        export(jobs, jobs[0].request.output)
+    elif options.plan:
+        print(*jobs[0].plan(invoke.working_directory() / Path(options.plan).expanduser()), sep="\n")
+    elif options.sdist:
+        print(jobs[0].sdist())
+    else:
+        wheels = []
+        for number, job in enumerate(jobs, 1):
+            say(f"[{number}/{len(jobs)}] {job.variant}")
+            wheels.append(job.wheel(editable=options.editable))
+        print(*dict.fromkeys(wheels), sep="\n")
 
 
 def run(options: argparse.Namespace, scratch: Path) -> None:
@@ -139,32 +75,40 @@ def run(options: argparse.Namespace, scratch: Path) -> None:
     if output.is_file() or (options.export and output.exists() and any(output.iterdir())):
         raise errors.Error(f"{output} exists already. Name another folder.")
     variables = command_line.variables(options.env)
-    root = source.locate(options.source, here, scratch)
-    request = reader.Request(root, table.read(root), variables, options.requires)
-    chosen = command_line.chosen(options, request.table.options)
-    if options.sdist:
-        sdist = reader.read(request, chosen[0], scratch / "read", sdist=True).package
-        print(publish(sdist, output))
-        return
-    if options.interpreter and len(chosen) > 1:
+    settings = command_line.settings(options.config_setting)
+    project = source.locate(options.source, here, scratch)
+    described = table.read(project)
+    static = described.static if options.interpreter else frozenset()
+    if options.local_version and "version" in static:
+        raise errors.Error(
+            f"-C local-version={options.local_version} would change a version that pyproject.toml "
+            "or the sdist fixes, which no build backend may do. Build with `rules-torch wheel`."
+        )
+    chosen = command_line.chosen(options, described.options)
+    if not options.sdist and options.interpreter and len(chosen) > 1:
         raise errors.Error("a build backend makes one wheel. Choose one: -C torch=... -C cuda=...")
-    check_names(chosen, options.local_version)
-    show_plan(chosen)
+    if options.plan and len(chosen) > 1:
+        raise errors.Error("--plan is for one combination. Name one torch, CUDA and Python.")
+    local = LOCAL_VERSION if options.local_version is None else options.local_version
+    naming = Naming(local, options.torch_requirement or "", static)
+    if not options.sdist:
+        check_names(chosen, local)
+        show_plan(chosen)
     if options.dry_run:
         return
-    # What cannot be followed for one combination is refused before any is compiled.
-    jobs = [prepare(request, each, options, scratch / str(n)) for n, each in enumerate(chosen)]
-    if options.export:
-        write_workspace(jobs, output)
-        return
-    output.mkdir(parents=True, exist_ok=True)
-    wheels = []
-    for number, job in enumerate(jobs, 1):
-        say(f"[{number}/{len(jobs)}] {job.workspace.name} for {job.variant}")
-        for note in job.workspace.notes:
-            say(f"  note: {note}.")
-        wheels.append(make(job, options, root, output, scratch))
-    print(*dict.fromkeys(wheels), sep="\n")
+    request = Request(
+        project,
+        described,
+        output,
+        variables,
+        options.requires,
+        settings,
+        options.cxx_flag,
+        options.nvcc_flag,
+        options.verbose,
+    )
+    with workspace.take(command_line.lock_folder(), options.bazel_flags) as taken:
+        build([Job(request, variant, naming, taken) for variant in chosen], options)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

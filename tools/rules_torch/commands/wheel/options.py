@@ -23,8 +23,8 @@ from rules_torch.projects import active
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="rules-torch wheel",
-        description="Build audited manylinux wheels of a setup.py or pyproject.toml project, for "
-        "each combination. It runs the project's setup.py, with your rights.",
+        description="Build audited manylinux wheels of a Python project, for each combination. It "
+        "runs the project's own build, with your rights.",
         epilog="Arguments after -- go to Bazel, such as --remote_cache=URL.",
         allow_abbrev=False,
     )
@@ -36,15 +36,18 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--archs", metavar="8.0,9.0", help="default: the project's own list, else torch's")
     add("-o", "--output", default="dist", metavar="FOLDER", help="default: %(default)s")
     many: dict[str, Any] = {"action": "append", "default": []}
-    add("--env", **many, metavar="NAME[=VALUE]", help="a variable for setup.py")
-    add("--with", **many, dest="requires", metavar="PACKAGE", help="one that setup.py imports")
+    add("--env", **many, metavar="NAME[=VALUE]", help="a variable for the build")
+    add("--with", **many, dest="requires", metavar="PACKAGE", help="one that the build uses")
+    add("-C", "--config-setting", **many, metavar="KEY=VALUE", help="for the project's backend")
+    add("-v", "--verbose", action="store_true", help="show the project's own output")
     add("--nvcc-flag", **many, metavar="FLAG", help="one more: --nvcc-flag=-DNAME")
     add("--cxx-flag", **many, metavar="FLAG", help="one more for C and C++ files")
     local = f"the part after +. Default: {variants.LOCAL_VERSION}. Empty for PyPI"
     add("--local-version", "--local_version", metavar="TEMPLATE", help=local)
     add("--torch-requirement", metavar="RANGE", help="in place of an exact one: torch=={torch}.*")
     mode = parser.add_mutually_exclusive_group().add_argument
-    mode("--dry-run", action="store_true", help="only show the plan")
+    mode("--dry-run", action="store_true", help="only list the combinations")
+    mode("--plan", metavar="FILE", help="only write the compiles there, and estimate their cost")
     mode("--export", metavar="FOLDER", help="only write the workspace, with its BUILD file")
     # For the build backend.
     mode("--editable", action="store_true", help=argparse.SUPPRESS)
@@ -56,14 +59,6 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return options
 
 
-def execution_log(options: argparse.Namespace) -> str | None:
-    """Where the flags for Bazel ask for a log. It writes only one."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--execution_log_compact_file", dest="file")
-    file: str | None = parser.parse_known_args(options.bazel_flags)[0].file
-    return file
-
-
 def variables(entries: Sequence[str]) -> dict[str, str]:
     found = {}
     for name, equals, value in (entry.partition("=") for entry in entries):
@@ -71,6 +66,16 @@ def variables(entries: Sequence[str]) -> dict[str, str]:
             raise Error(f"--env {name} has no value, here or in your shell. Write NAME=VALUE.")
         found[name] = value if equals else os.environ[name]
     return found
+
+
+def settings(entries: Sequence[str]) -> dict[str, str | list[str]]:
+    """As pip passes them: a key that is repeated has a list."""
+    found: dict[str, list[str]] = {}
+    for key, equals, value in (entry.partition("=") for entry in entries):
+        if not key or not equals:
+            raise Error(f"-C {key}{equals}{value} is no setting. Write -C KEY=VALUE.")
+        found.setdefault(key, []).append(value)
+    return {key: values if values[1:] else values[0] for key, values in found.items()}
 
 
 def lock_folder() -> Path:

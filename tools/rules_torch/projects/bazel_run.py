@@ -1,22 +1,18 @@
-"""Builds a project's workspace, within the machine's memory."""
+"""Runs Bazel within the machine's memory."""
 
 from __future__ import annotations
 
-import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
 import time
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.launcher import invoke, limits
-from rules_torch.projects.export import Workspace
+from rules_torch.launcher import limits
 from rules_torch.projects.progress import Progress
 
 _RESERVE_BYTES = 500e6
@@ -56,7 +52,7 @@ def attempt(command: Sequence[str], folder: Path) -> Attempt:
     return Attempt(process.returncode, progress.messages, is_short)
 
 
-def run(command: Sequence[str], folder: Path, jobs: int) -> None:
+def run(command: Sequence[str], folder: Path, jobs: int) -> Attempt:
     """Finished compiles stay in the cache, so each further attempt loses little."""
     fewer: list[str] = []
     while (result := attempt([*command, *fewer], folder)).out_of_memory:
@@ -68,25 +64,4 @@ def run(command: Sequence[str], folder: Path, jobs: int) -> None:
         jobs //= 2
         fewer = [f"--local_resources=cpu={jobs}"]
         print(f"  Memory is short. Going on with {jobs} at a time.", file=sys.stderr)
-    if result.status:
-        errors = [i for i, line in enumerate(result.messages) if line.startswith("ERROR")]
-        shown = [line[:400] for line in result.messages[errors[0] if errors else 0 :][:60]]
-        raise Error("\n".join(["the build failed:", *shown]))
-
-
-def wheel(workspace: Workspace, folder: Path, flags: Sequence[str]) -> Path:
-    """Build the workspace in `folder/workspace`. The next build removes the returned wheel."""
-    links = folder / "out-"
-    for old in folder.glob("out-bin/wheel.dist"):
-        shutil.rmtree(old)
-    command = invoke.command(f"--output_base={folder / 'bazel'}", "--max_idle_secs=120", "build")
-    command += ["//:wheel", f"--symlink_prefix={os.path.relpath(links, folder / 'workspace')}"]
-    command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
-    command += [f"--local_resources=memory={max(limits.memory() * 0.85 / 2**20, 1):.0f}"]
-    run([*command, *workspace.flags, *flags], folder / "workspace", limits.cores())
-    (built,) = folder.glob("out-bin/wheel.dist/*.whl")
-    with zipfile.ZipFile(built) as archive:
-        held = {re.sub(r"^[^/]*\.data/", ".data/", name) for name in archive.namelist()}
-    if missing := [name for name in workspace.payload if name not in held]:
-        raise Error(f"the wheel would lack {missing[0]}, which Bazel passes over. Rename it.")
-    return built
+    return result

@@ -1,0 +1,1 @@
+"""Answers a build's calls of its compilers, each with its real result."""

@@ -1,0 +1,84 @@
+"""What a project's binaries are linked with, as the packer is to be told."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rules_torch.formats import elf
+from rules_torch.pins.lock import Bundle
+from rules_torch.projects.machine import cuda
+from rules_torch.projects.machine.layout import Machine
+
+_MARKERS = 'platform_system == "Linux" and platform_machine == "x86_64"'
+
+
+def _pinned(
+    machine: Machine, bundle: Bundle, libraries: Sequence[Path], **more: str
+) -> dict[str, Any]:
+    return {
+        "name": bundle.name,
+        "version": bundle.version,
+        "license": bundle.license,
+        "pins": machine.toolchain.facts["downloads"][bundle.name],
+        "linkage": "shared",
+        "libraries": libraries,
+        **more,
+    }
+
+
+def _nvidias(machine: Machine, torch: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    bundles = cuda.libraries(machine.variant)
+    installs = machine.variant.torch.bundle.facts.get("installs", bundles)
+    for name, tree in machine.libraries.items():
+        bundle, libraries = bundles[name], sorted(tree.glob("**/lib/*.so*"))
+        # Two pins of one library would clash, so torch's requirement stands for its own.
+        own = {"requirement": f"{bundle.packages[0].name}=={bundle.version}", "markers": _MARKERS}
+        required = {"requirement": torch["requirement"]} if name in installs else own
+        folder = str(libraries[0].parent.relative_to(tree))
+        yield _pinned(machine, bundle, libraries, wheel_dir=folder, **required)
+
+
+def _from_packages(machine: Machine, inputs: Sequence[Path]) -> Iterator[dict[str, Any]]:
+    """The libraries of the build's other Python packages that a link has read."""
+    site = machine.site_packages
+    read = {os.path.realpath(path) for path in inputs if ".so" in path.name}
+    for package in importlib.metadata.distributions(path=[str(site)]):
+        files = [site / name for name in package.files or () if ".so" in name.name]
+        for folder in sorted({each.parent for each in files if os.path.realpath(each) in read}):
+            yield {
+                "name": package.name,
+                "version": package.version,
+                "linkage": "shared",
+                "libraries": [each for each in files if each.parent == folder and elf.is_elf(each)],
+                "requirement": f"{package.name}=={package.version}",
+                "wheel_dir": str(folder.relative_to(site)),
+            }
+
+
+def of(machine: Machine, needed: Sequence[str], inputs: Sequence[Path]) -> list[dict[str, Any]]:
+    """`needed` is what the wheel loads and lacks, and `inputs` what its links have read."""
+    bundle = machine.variant.torch.bundle
+    own = (machine.site_packages / "torch/lib").glob("*.so")
+    libraries = sorted(path for path in own if path.name.startswith(("libc10", "libtorch")))
+    torch = _pinned(
+        machine, bundle, libraries, requirement=f"torch=={bundle.version}", wheel_dir="torch/lib"
+    )
+    offered: dict[str, dict[str, Any]] = {}
+    for each in (torch, *_nvidias(machine, torch), *_from_packages(machine, inputs)):
+        offered = dict.fromkeys((path.name for path in each["libraries"]), each) | offered
+    found, names = [torch], list(needed)
+    for name in names:
+        if name in offered and (each := offered[name]) is not torch:
+            found += [each] * (each not in found)
+            (path,) = (path for path in each["libraries"] if path.name == name)
+            names += [more for more in elf.needed(path) if more not in names]
+    has_static_cudart = any(path.name == "libcudart_static.a" for path in inputs)
+    for each in machine.toolchain.facts["components"]:
+        if has_static_cudart or not each["static_symbols"]:
+            files = {str(machine.root / path): name for path, name in each["license_files"].items()}
+            found.append(each | {"license_files": files})
+    return sorted(found, key=lambda each: str(each["name"]))

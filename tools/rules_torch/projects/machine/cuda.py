@@ -1,0 +1,65 @@
+"""CUDA_HOME: the toolkit and NVIDIA's libraries in one tree, as NVIDIA's installer leaves them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from rules_torch.pins import fetch
+from rules_torch.pins.lock import Bundle
+from rules_torch.pins.variants import Variant
+from rules_torch.projects.machine.folder import link
+
+# torch's headers include these. The others are a gigabyte, which few projects need.
+_ALWAYS = ("cublas", "cudart", "curand", "cusolver", "cusparse", "nvjitlink", "nvtx")
+# We stand for the first two, and the last would ask this machine's GPU.
+_NOT_LINKED = ("nvcc", "nvcc.profile", "__nvcc_device_query")
+_PROFILE = """\
+TOP = $(_HERE_)/..
+CICC_PATH = $(TOP)/nvvm/bin
+NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
+PATH += $(CICC_PATH):$(_HERE_):
+INCLUDES += "-I$(TOP)/include" $(_SPACE_)
+LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
+"""
+_CCCL = 'SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)\n'
+
+
+def libraries(variant: Variant) -> dict[str, Bundle]:
+    """All that are pinned for the variant's CUDA, by name."""
+    bundles = variant.known.bundles
+    named = {each.facts["library"] for each in bundles.values() if "library" in each.facts}
+    wanted = {name: f"{variant.cuda}-{name}" for name in sorted(named)}
+    return {name: bundles[bundle] for name, bundle in wanted.items() if bundle in bundles}
+
+
+def on_demand(variant: Variant) -> frozenset[str]:
+    return frozenset(libraries(variant)).difference(_ALWAYS)
+
+
+def named_in(text: bytes, names: Collection[str]) -> frozenset[str]:
+    lower = text.lower()
+    return frozenset(name for name in names if name.encode() in lower)
+
+
+def trees(variant: Variant, more: Collection[str]) -> dict[str, Path]:
+    wanted = (*_ALWAYS, *more)
+    return {name: fetch.tree(each) for name, each in libraries(variant).items() if name in wanted}
+
+
+def lay_out(home: Path, toolkit: Path, library_trees: Collection[Path]) -> None:
+    (target,) = toolkit.glob("targets/*")
+    for program in (toolkit / "bin").iterdir():
+        if program.name not in _NOT_LINKED:
+            link(home / "bin" / program.name, program)
+    link(home / "nvvm", toolkit / "nvvm")
+    link(home / "lib", Path("lib64"))
+    for folder in (target, *(each for tree in library_trees for each in tree.glob("nvidia/*"))):
+        for header in folder.glob("include/*"):
+            link(home / "include" / header.name, header)
+        for library in sorted(folder.glob("lib/*")):
+            link(home / "lib64" / library.name, library)
+            link(home / "lib64" / re.sub(r"(?<=\.so)\.[\d.]+$", "", library.name), library)
+    profile = _PROFILE + _CCCL * (home / "include" / "cccl").is_dir()
+    (home / "bin" / "nvcc.profile").write_text(profile, encoding="utf-8")

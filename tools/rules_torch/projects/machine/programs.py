@@ -1,0 +1,89 @@
+"""The build's PATH and its other variables."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from rules_torch.launcher import limits
+from rules_torch.pins import fetch
+from rules_torch.pins.variants import Variant
+from rules_torch.projects.guest import client
+from rules_torch.projects.machine.folder import link
+from rules_torch.projects.machine.toolchain import Toolchain
+
+# 1980, the first date that a zip file can hold.
+EPOCH = 315532800
+
+_COMPILERS = {"c++": "g++", "cc": "gcc", "cpp": "gcc -E", "g++": "g++", "gcc": "gcc"}
+_BINUTILS = "addr2line ar as c++filt ld nm objcopy objdump ranlib readelf size strings strip"
+# Builds are scripts, and these are what scripts are made of. No compiler or library is among them.
+_FROM_THIS_MACHINE = """
+    [ awk basename bash bzip2 cat chmod cmp comm cp curl cut date dd diff dirname du echo egrep env
+    expr false fgrep find flock fold getconf git grep gunzip gzip head id install join ln ls m4
+    md5sum mkdir mktemp mv nproc od paste patch perl printenv printf pwd readlink realpath rm rmdir
+    sed seq sh sha1sum sha256sum sha512sum sleep sort split stat tac tail tar tee test timeout touch
+    tr true uname uniq unzip wc wget which xargs xxd xz yes zcat
+"""
+_FOR_CMAKE = """\
+set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+set(CMAKE_FIND_USE_PACKAGE_REGISTRY OFF)
+set(CMAKE_IGNORE_PREFIX_PATH / /opt /usr /usr/local)
+"""
+
+
+def _compiler(place: Path, root: Path, words: str) -> None:
+    command = shlex.join([sys.executable, "-I", "-S", client.__file__, str(root)])
+    place.parent.mkdir(parents=True, exist_ok=True)
+    place.write_text(f'#!/bin/sh\nexec {command} {words} "$@"\n', encoding="utf-8")
+    place.chmod(0o755)
+
+
+def lay_out(root: Path, variant: Variant, toolchain: Toolchain) -> None:
+    folder = root / "bin"
+    for name, words in _COMPILERS.items():
+        _compiler(folder / name, root, words)
+    if variant.toolkit:
+        _compiler(root / "cuda/bin/nvcc", root, "nvcc")
+    for name in _BINUTILS.split():
+        link(folder / name, toolchain.program(name))
+    for name, bundle in {"cmake": "cmake", "gmake": "make", "make": "make"}.items():
+        link(folder / name, fetch.tree(variant.known.bundles[bundle]) / "bin" / bundle)
+    for name in _FROM_THIS_MACHINE.split():
+        if found := shutil.which(name, path=os.defpath) or shutil.which(name):
+            link(folder / name, Path(found).absolute())
+    (folder / "toolchain.cmake").write_text(_FOR_CMAKE, encoding="utf-8")
+
+
+def variables(
+    root: Path, variant: Variant, toolchain: Toolchain, own: Mapping[str, str]
+) -> dict[str, str]:
+    """`own` are the user's, which win. Their PATH comes after ours."""
+    folders = [root / "env/bin", root / "bin", *[root / "cuda/bin"] * bool(variant.toolkit)]
+    usual = {
+        "CMAKE_BUILD_PARALLEL_LEVEL": limits.cores(),
+        "CMAKE_INCLUDE_PATH": toolchain.sysroot / "usr/include",
+        "CMAKE_LIBRARY_PATH": toolchain.sysroot / "lib",
+        "CMAKE_TOOLCHAIN_FILE": root / "bin/toolchain.cmake",
+        "CUDA_VISIBLE_DEVICES": "",
+        "HOME": root / "home",
+        "LC_ALL": "C.UTF-8",
+        "MAX_JOBS": limits.cores(),
+        "PKG_CONFIG_LIBDIR": root / "home",
+        "PYTHONHASHSEED": 0,
+        "PYTHONPYCACHEPREFIX": root / "bytecode",
+        "PYTHONUNBUFFERED": 1,
+        "PYTHONUTF8": 1,
+        "SOURCE_DATE_EPOCH": EPOCH,
+        "TZ": "UTC",
+        "VIRTUAL_ENV": root / "env",
+    }
+    fixed = {"PATH": os.pathsep.join(map(str, filter(None, [*folders, own.get("PATH")])))}
+    fixed["TMPDIR"] = str(root / "tmp")
+    if variant.toolkit:
+        fixed |= dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"), str(root / "cuda"))
+    return {name: str(value) for name, value in {**usual, **own, **fixed}.items()}
