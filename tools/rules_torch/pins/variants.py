@@ -147,6 +147,11 @@ class Variant:
         template = template.replace(_LOCAL.TARGETS_OWN, LOCAL_VERSION)
         return str(_LOCAL.fill(template, source, [self.cuda], torch.version, abi))
 
+    def configs(self) -> list[str]:
+        """Bazel's flags that choose its toolchain."""
+        names = [self.cuda] if self.platform == NATIVE else [self.cuda, self.platform]
+        return [f"--config={name}" for name in names]
+
     def flags(self) -> list[str]:
         """Bazel's flags that a workspace does not name.
 

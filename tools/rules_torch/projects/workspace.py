@@ -77,7 +77,7 @@ class Workspace:
         events.unlink(missing_ok=True)
         base = f"--output_base={self.folder / 'bazel'}"
         command = invoke.command(base, "--max_idle_secs=120", "build", target)
-        command += [f"--config={variant.cuda}", "--experimental_convenience_symlinks=ignore"]
+        command += [*variant.configs(), "--experimental_convenience_symlinks=ignore"]
         command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
         command += [f"--local_resources=memory={max(limits.memory() * 0.85 / 2**20, 1):.0f}"]
         command += [f"--execution_log_compact_file={self.execution_log}", *self._flags]

@@ -34,6 +34,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--cuda", metavar="13.0,cpu", help="default: each torch's own")
     add("--python", metavar="3.12,3.14t", help="default: the active environment's")
     add("--archs", metavar="8.0,9.0", help="default: the project's own list, else torch's")
+    platforms = "|".join(variants.PLATFORMS)
+    add("--platform", default=variants.NATIVE, metavar=platforms, help="default: %(default)s")
     add("-o", "--output", default="dist", metavar="FOLDER", help="default: %(default)s")
     many: dict[str, Any] = {"action": "append", "default": []}
     add("--env", **many, metavar="NAME[=VALUE]", help="a variable for the build")
@@ -143,7 +145,7 @@ def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[var
             torches, cudas = [name], cudas or own
     archs = options.archs if _words("--archs", options.archs) else ""
     known = variants.load(lock_folder())
-    result, left_out = matrix.combinations(known, torches, cudas, pythons, archs)
+    result, left_out = matrix.combinations(known, torches, cudas, pythons, archs, options.platform)
     for why in left_out:
         print(f"Left out: {why}.", file=sys.stderr)
     return result

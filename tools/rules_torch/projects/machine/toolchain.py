@@ -60,7 +60,7 @@ def _rules_digest() -> str:
 
 def lay_out(root: Path, variant: Variant, workspace: Workspace) -> Toolchain:
     """Give `root` the toolchain's files, at the paths that Bazel's actions have them."""
-    key = digest(_rules_digest(), variant.cuda, workspace.settings())
+    key = digest(_rules_digest(), variant.configs(), workspace.settings())
 
     def fill(staged: Path) -> None:
         for path, built in workspace.outputs(_TARGET, variant).items():
