@@ -1,6 +1,5 @@
-"""Windows and aarch64. The tests that run them need Debian's wine and qemu-user."""
+"""Windows and aarch64. The tests that run Windows programs need Debian's wine."""
 
-import os
 import shutil
 import sys
 import zipfile
@@ -9,32 +8,17 @@ import pytest
 import rattler
 
 from rules_torch.audit import report
-from support import canary, consumers
+from support import arm, canary, consumers
 from support.consumers import built, run
 from support.packages import tree
 
 PLATFORMS = ["aarch64", "windows"]
 ARM_CUDA = ["--config=aarch64", "--config=cu130", "--config=sm90"]
-ARM_CORE = (
-    "processor : {}\nFeatures : fp asimd\nCPU implementer : 0x41\nCPU architecture: 8\n"
-    "CPU variant : 0x4\nCPU part : 0xd0c\nCPU revision : 1\n\n"
-)
 PROGRAM = """\
 #include <canary/canary.h>
 #include <cstdio>
 int main() { std::printf("%g", canary::sparse_product({0, 2}, {0, 1}, {2, 3}, {4, 5})[0]); }
 """
-
-
-def emulator(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
-def on_arm(*command, libraries=(), **options):
-    glibc = tree("sysroot-2.28-aarch64") / "sysroot/lib"
-    path = ":".join(map(str, [glibc, tree("gcc-14-aarch64") / "runtime", *libraries]))
-    loader = [glibc / "ld-linux-aarch64.so.1", "--library-path", path]
-    return run(emulator("qemu-aarch64"), *loader, *command, **options)
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +71,7 @@ def test_another_checkout_gives_the_same_bytes(wheels, bazel_in, checkout, confi
 
 def test_the_aarch64_wheel_computes_under_qemu(wheels, tmp_path):
     zipfile.ZipFile(wheels["aarch64"]).extractall(tmp_path)
-    python = tree("python-3.12-aarch64") / "bin/python3.12"
-    found = canary.report(on_arm(python, "-B", "-m", "canary", cwd=tmp_path))
+    found = canary.report(arm.python("-m", "canary", cwd=tmp_path))
     assert (found["OpenMP"][1], found["OpenBLAS"][1]) == ("ok", "ok")
 
 
@@ -101,7 +84,7 @@ def test_on_arm_char_is_unsigned_in_kernels_as_on_the_host(bazel, tmp_path, flag
     (stub,) = program.parent.glob("arm.libs/libcuda.so*")
     assert stub.name == "libcuda.so"
     (tmp_path / "libcuda.so.1").symlink_to(stub)
-    assert on_arm(program, libraries=[tmp_path]) == "123456ff cudaSuccess 34"
+    assert arm.on_arm(program, libraries=[tmp_path]) == "123456ff cudaSuccess 34"
 
 
 def test_a_cuda_extension_for_arm_passes_the_audit(bazel):
@@ -114,33 +97,23 @@ def test_a_cuda_extension_for_arm_passes_the_audit(bazel):
 
 @pytest.mark.full
 def test_a_cuda_extension_computes_on_the_cpu_beside_arms_torch(bazel, tmp_path):
-    emulator("qemu-aarch64")
     (wheel,) = bazel.outputs("//examples/extension:wheel", "--torch=2.13", *ARM_CUDA)
-    tags = ["2014", *(f"_2_{minor}" for minor in range(17, 29))]
-    platforms = [f"--platform=manylinux{tag}_aarch64" for tag in tags]
-    options = ["--only-binary=:all:", "--no-compile", "--no-cache-dir", f"--target={tmp_path}/site"]
-    run(sys.executable, "-m", "pip", "install", *platforms, *options, wheel)
-    python = tree("python-3.12-aarch64") / "bin/python3.12"
     script = "import torch, swish.__main__ as swish; swish.check('cpu', torch.float32)"
-    # `import torch` crashes on the x86 machine's /proc/cpuinfo, so qemu shows it another.
-    (tmp_path / "proc").mkdir()
-    (tmp_path / "proc/cpuinfo").write_text("".join(map(ARM_CORE.format, range(os.cpu_count()))))
-    output = on_arm(python, "-B", "-c", script, cwd=tmp_path / "site", QEMU_LD_PREFIX=tmp_path)
-    assert "match torch 2.13" in output
+    assert "match torch 2.13" in arm.beside_torch(script, tmp_path, wheel)
     shutil.rmtree(tmp_path / "site")
 
 
 @pytest.mark.full
 def test_the_cuda_wheels_of_one_version_have_identical_requirements(bazel, tmp_path):
-    arm = built(bazel, tmp_path, canary.WHEEL, *ARM_CUDA)
+    cross = built(bazel, tmp_path, canary.WHEEL, *ARM_CUDA)
     native = built(bazel, tmp_path, canary.WHEEL, *ARM_CUDA[1:])
-    assert canary.requirements(arm) == canary.requirements(native)
-    assert 'nvidia-cuda-runtime==13.0.96; platform_system == "Linux"' in canary.requirements(arm)
+    assert canary.requirements(cross) == canary.requirements(native)
+    assert 'nvidia-cuda-runtime==13.0.96; platform_system == "Linux"' in canary.requirements(cross)
 
 
 @pytest.fixture(scope="module")
 def wine(tmp_path_factory):
-    program = emulator("wine")
+    program = shutil.which("wine") or pytest.skip("wine is not installed")
     settings = {"WINEPREFIX": tmp_path_factory.mktemp("wine"), "WINEDEBUG": "-all"}
     settings |= {"WINEDLLOVERRIDES": "mscoree,mshtml=", "PYTHONDONTWRITEBYTECODE": "1"}
     settings["KMP_AFFINITY"] = "disabled"  # wine 8 lacks the NUMA calls of Intel's OpenMP.

@@ -14,14 +14,16 @@ def _call_toolchain_impl(ctx):
     variant = ctx.attr._variant[VariantInfo]
     components = components_of(ctx.attr.runtimes)
     licenses = [file for component in components for file in component.licenses]
-    files = depset([ctx.file._patchelf] + licenses, transitive = [gcc.link_files, gcc.preprocess_files]).to_list()
+    files = depset([ctx.file._patchelf] + ctx.files.arm_view + ctx.files.driver_stubs + licenses, transitive = [gcc.link_files, gcc.preprocess_files]).to_list()
     level = gcc.debug_flags if variant.debug else ["-O0"] if variant.quick else []
     output = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(output, json.encode({
+        "arm_view": ctx.file.arm_view.path if ctx.file.arm_view else None,
         "components": [describe_component(component) for component in components],
         "downloads": {name: downloads(pin) for name, pin in PINS.items()},
         "driver": gcc.driver.path,
         "driver_flags": gcc.driver_flags,
+        "driver_stubs": [file.path for file in ctx.files.driver_stubs],
         "env": gcc.env,
         "generated": [file.path for file in files if not file.is_source],
         "link_flags": gcc.link_flags,
@@ -38,6 +40,8 @@ def _call_toolchain_impl(ctx):
 call_toolchain = rule(
     implementation = _call_toolchain_impl,
     attrs = {
+        "arm_view": attr.label(doc = "The library that makes the machine pass for an Arm one.", allow_single_file = True, cfg = "exec"),
+        "driver_stubs": attr.label_list(doc = "For a platform that the toolkit has none for."),
         "runtimes": attr.label_list(doc = "What may be linked into any binary.", aspects = [linked_from]),
         "_patchelf": PACK_ATTRS["_patchelf"],
         "_variant": attr.label(default = "//bazel/flags:variant"),

@@ -132,6 +132,10 @@ class Variant:
         return text if self.platform == NATIVE else f"{text}, {self.platform}"
 
     @property
+    def is_cross(self) -> bool:
+        return self.platform != NATIVE
+
+    @property
     def toolkit(self) -> lock.Bundle | None:
         return self.known.bundles.get(f"{self.cuda}-toolkit")
 
@@ -139,6 +143,10 @@ class Variant:
     def interpreter(self) -> lock.Bundle:
         """The one that runs on this machine."""
         return self.known.bundles[f"python-{self.python}"]
+
+    def for_target(self, name: str) -> lock.Bundle:
+        """The platform's form of a bundle, such as `python-3.12`."""
+        return self.known.bundles[name + PLATFORMS[self.platform]]
 
     def fill(self, template: str, source: str) -> str:
         """A local version or a requirement, from a template that was written at `source`."""
@@ -173,6 +181,7 @@ class Variant:
         own += [f"{self.cuda}-{part}" for part in _CUDA_PARTS]
         names = [*_TOOLS, self.interpreter.name, self.torch.bundle.name, f"{self.cuda}-toolkit"]
         names += [name + PLATFORMS[self.platform] for name in own]
+        names += ["qemu"] if self.is_cross else []
         names += ["llvmlite"] if self.toolkit else []
         pinned = self.known.bundles
         return [pinned[name] for name in dict.fromkeys(names) if name in pinned]

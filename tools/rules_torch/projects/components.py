@@ -10,10 +10,16 @@ from typing import Any
 
 from rules_torch.formats import elf
 from rules_torch.pins.lock import Bundle
+from rules_torch.pins.variants import PLATFORMS
 from rules_torch.projects.machine import cuda
 from rules_torch.projects.machine.layout import Machine
 
-_MARKERS = 'platform_system == "Linux" and platform_machine == "x86_64"'
+
+def _markers(machine: Machine, bundle: Bundle) -> str:
+    """As in third_party/nvidia/libraries.bzl: all wheels of one version must list the same."""
+    arm = PLATFORMS["aarch64"]
+    has_arm = bundle.name.removesuffix(arm) + arm in machine.variant.known.bundles
+    return 'platform_system == "Linux"' + ' and platform_machine == "x86_64"' * (not has_arm)
 
 
 def _pinned(
@@ -36,7 +42,8 @@ def _nvidias(machine: Machine, torch: dict[str, Any]) -> Iterator[dict[str, Any]
     for name, tree in machine.libraries.items():
         bundle, libraries = bundles[name], sorted(tree.glob("**/lib/*.so*"))
         # Two pins of one library would clash, so torch's requirement stands for its own.
-        own = {"requirement": f"{bundle.packages[0].name}=={bundle.version}", "markers": _MARKERS}
+        own = {"requirement": f"{bundle.packages[0].name}=={bundle.version}"}
+        own["markers"] = _markers(machine, bundle)
         required = {"requirement": torch["requirement"]} if name in installs else own
         folder = str(libraries[0].parent.relative_to(tree))
         yield _pinned(machine, bundle, libraries, wheel_dir=folder, **required)
@@ -62,7 +69,7 @@ def _from_packages(machine: Machine, inputs: Sequence[Path]) -> Iterator[dict[st
 def of(machine: Machine, needed: Sequence[str], inputs: Sequence[Path]) -> list[dict[str, Any]]:
     """`needed` is what the wheel loads and lacks, and `inputs` what its links have read."""
     bundle = machine.variant.torch.bundle
-    own = (machine.site_packages / "torch/lib").glob("*.so")
+    own = (machine.torch / "lib").glob("*.so")
     libraries = sorted(path for path in own if path.name.startswith(("libc10", "libtorch")))
     torch = _pinned(
         machine, bundle, libraries, requirement=f"torch=={bundle.version}", wheel_dir="torch/lib"

@@ -127,6 +127,7 @@ class Build:
             request.nvcc_flags,
             variant.torch.bundle.facts["cxx11_abi"],
             machine.oldest_standard,
+            machine.twins.option,
         )
         return machine, Answers(context, policy, self.builder, mode)
 

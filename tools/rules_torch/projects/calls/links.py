@@ -53,8 +53,7 @@ class Linker:
             # The build may run this program, and no loader's cache knows the pinned libraries.
             last += [f"-Wl,-rpath,{home}/lib64"] if home else []
             if any(map(uses_openmp, options)):
-                runtime = toolchain.program("gcc").parents[1] / "lib"
-                last += [f"{runtime}/libgomp.so", f"-Wl,-rpath,{runtime}"]
+                last += [str(toolchain.openmp), f"-Wl,-rpath,{toolchain.openmp.parent}"]
         if not values(options, "-nostdlib", "-nodefaultlibs"):
             last += toolchain.flags("link_libraries")
         start = [flag for flag in toolchain.flags("link_flags") if flag not in _NOT_PLAIN]

@@ -25,7 +25,7 @@ _VARIABLES = {
     "LIBRARY_PATH": "-L",
 }
 _LEFT_OUT = {
-    r"-m(arch|tune|cpu)=native": "the wheel is for any x86-64 processor",
+    r"-m(arch|tune|cpu)=native": "the wheel is for any processor of its kind",
     r"-flto(=.*|-.*)?|-f(no-)?fat-lto-objects|-fuse-linker-plugin": "the linker cannot optimize",
 }
 # The binaries are stripped, and the C++ runtime is the toolchain's.
@@ -61,11 +61,14 @@ class Policy:
     cxx11_abi: bool = True
     # The oldest C++ that torch's headers take.
     standard: int = 17
+    # Changes the paths that stand for others. It gets the call's folder too.
+    redirect: Callable[[Option, Path], Option] = lambda option, cwd: option
 
     def read(self, call: Call) -> list[Option]:
         """The options of a call, as it is to run."""
         is_nvcc = call.program == "nvcc"
         typed = options.parse(self._words(call), is_nvcc, call.cwd)
+        typed = [self.redirect(option, call.cwd) for option in typed]
         if call.is_probe or "-dryrun" in {option.name for option in typed}:
             # A build system reads what nvcc then prints and keeps.
             shown = ("-v", "-keep", "-keep-dir")

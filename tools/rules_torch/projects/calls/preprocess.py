@@ -119,7 +119,7 @@ class Preprocessor:
 
     def _with_shared_python(self, options: Sequence[Option]) -> list[Option]:
         variant, shared = self._machine.variant, python_use.SHARED_PYTHON
-        tree = fetch.tree(variant.known.bundles[f"python-{shared}"])
+        tree = fetch.tree(variant.for_target(f"python-{shared}"))
         link(self._machine.root / "shared/python", tree)
         own = f"{self._root}python/include/python{variant.python}"
         other = f"{self._root}shared/python/include/python{shared}"

@@ -48,7 +48,8 @@ class Tools:
         toolkit, root = self._machine.variant.toolkit, self._machine.root
         assert toolkit
         variables = self._variables | {FROM_NVCC: "1", "PATH": str(root / "bin")}
-        variables["LD_LIBRARY_PATH"] = str(self._toolchain.program("gcc").parents[1] / "runtime")
+        gcc = fetch.tree(self._machine.variant.known.bundles[toolkit.facts["gcc"]])
+        variables["LD_LIBRARY_PATH"] = str(gcc / "runtime")
         # It finds its profile, and by that everything else, beside the name that it is given.
         command = [str(root / "cuda/bin/nvcc"), *words]
         return _run(command, fetch.tree(toolkit) / "bin/nvcc", call.cwd, variables, call.stdin)

@@ -2,6 +2,7 @@
 
 import datetime
 import errno
+import importlib.machinery
 import itertools
 import os
 import sys
@@ -114,5 +115,8 @@ def start() -> None:
     name, variables = told["sysconfig"]
     sys.modules[name] = ModuleType(name)
     vars(sys.modules[name]).update(build_time_vars=variables)
+    # For the build to read. Imports have their own list, which is this machine's.
+    suffixes = importlib.machinery.EXTENSION_SUFFIXES
+    vars(importlib.machinery)["EXTENSION_SUFFIXES"] = [variables["EXT_SUFFIX"], *suffixes[1:]]
     sys.addaudithook(_watch)
     torch_answers.install(told)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rules_torch.pins import fetch
 from rules_torch.pins.lock import Bundle
-from rules_torch.pins.variants import Variant
+from rules_torch.pins.variants import PLATFORMS, Variant
 from rules_torch.projects.machine.folder import link
 
 # torch's headers include these. The others are a gigabyte, which few projects need.
@@ -30,7 +30,7 @@ def libraries(variant: Variant) -> dict[str, Bundle]:
     """All that are pinned for the variant's CUDA, by name."""
     bundles = variant.known.bundles
     named = {each.facts["library"] for each in bundles.values() if "library" in each.facts}
-    wanted = {name: f"{variant.cuda}-{name}" for name in sorted(named)}
+    wanted = {name: f"{variant.cuda}-{name}{PLATFORMS[variant.platform]}" for name in sorted(named)}
     return {name: bundles[bundle] for name, bundle in wanted.items() if bundle in bundles}
 
 
@@ -48,7 +48,12 @@ def trees(variant: Variant, more: Collection[str]) -> dict[str, Path]:
     return {name: fetch.tree(each) for name, each in libraries(variant).items() if name in wanted}
 
 
-def lay_out(home: Path, toolkit: Path, library_trees: Collection[Path]) -> None:
+def lay_out(
+    home: Path, toolkit: Path, library_trees: Collection[Path], stubs: Collection[Path] = ()
+) -> None:
+    """`stubs`: the driver's for another platform, which gets no library of the toolkit's."""
+    for stub in stubs:
+        link(home / "lib64/stubs" / stub.name, stub)
     (target,) = toolkit.glob("targets/*")
     for program in (toolkit / "bin").iterdir():
         if program.name not in _NOT_LINKED:
@@ -58,7 +63,7 @@ def lay_out(home: Path, toolkit: Path, library_trees: Collection[Path]) -> None:
     for folder in (target, *(each for tree in library_trees for each in tree.glob("nvidia/*"))):
         for header in folder.glob("include/*"):
             link(home / "include" / header.name, header)
-        for library in sorted(folder.glob("lib/*")):
+        for library in () if stubs and folder == target else sorted(folder.glob("lib/*")):
             link(home / "lib64" / library.name, library)
             link(home / "lib64" / re.sub(r"(?<=\.so)\.[\d.]+$", "", library.name), library)
     profile = _PROFILE + _CCCL * (home / "include" / "cccl").is_dir()

@@ -17,13 +17,13 @@ from rules_torch.pins.lock import Package
 from rules_torch.pins.variants import Variant
 from rules_torch.projects.calls import archs as arch_options
 from rules_torch.projects.calls.results import digest
-from rules_torch.projects.machine import cuda, packages, programs, python
+from rules_torch.projects.machine import arm, cuda, packages, programs, python
 from rules_torch.projects.machine.toolchain import Toolchain
 from rules_torch.projects.needs import Needs
 
 # What a run may write to, besides the copy of the source.
 WRITABLE = ("home", "tmp")
-_LAID_OUT = ("bin", "bytecode", "cuda", "dist", "env", "python", *WRITABLE)
+_LAID_OUT = (arm.FOLDER, "bin", "bytecode", "cuda", "dist", "env", "python", *WRITABLE)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,17 @@ class Machine:
     @property
     def site_packages(self) -> Path:
         return python.site_packages(self.root, self.variant)
+
+    @property
+    def torch(self) -> Path:
+        """The folder of the torch that is linked against."""
+        is_cross = self.variant.is_cross
+        return self.root / arm.TORCH if is_cross else self.site_packages / "torch"
+
+    @property
+    def twins(self) -> arm.Twins:
+        has_them = self.variant.is_cross and (self.site_packages / "torch").is_symlink()
+        return arm.Twins.of(self.root, self.site_packages) if has_them else arm.Twins({})
 
     @property
     def cuda_home(self) -> Path | None:
@@ -88,8 +99,10 @@ def lay_out(
         default = named or _that_compile(archs.parse(torch.facts["archs"], None), variant)
         variables = {"CUDAARCHS": _cmake_list(default)} | variables
         variables |= {"TORCH_CUDA_ARCH_LIST": archs.torch_list(named)} if named else {}
-        cuda.lay_out(root / "cuda", fetch.tree(toolkit), libraries.values())
+        cuda.lay_out(root / "cuda", fetch.tree(toolkit), libraries.values(), toolchain.driver_stubs)
     programs.lay_out(root, variant, toolchain)
+    if variant.is_cross:
+        variables |= arm.lay_out(variant, toolchain, variables)
     chosen = packages.choose(variant, needs)
     told = {
         **told,

@@ -53,7 +53,7 @@ def choose(variant: Variant, needs: Needs) -> list[Package]:
     wanted = list(map(str, _requirements(needs.requires, variant)))
     free = {str(canonicalize_name(each.name)) for each in lacking}
     if needs.real_torch:
-        torch = variant.torch.bundle
+        torch = variant.known.torches[variant.torch.name].bundle  # One that runs here.
         pin = torch.facts.get("wheels", {}).get(variant.python)
         wanted.append(pip_environments.torch_wheel(torch.version, pin))
         free.add("setuptools")  # Some torches set it a ceiling.

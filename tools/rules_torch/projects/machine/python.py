@@ -56,7 +56,7 @@ def site_packages(root: Path, variant: Variant) -> Path:
     return root / "env" / "lib" / f"python{variant.python}" / "site-packages"
 
 
-def _small_torch(site: Path, variant: Variant) -> None:
+def small_torch(site: Path, variant: Variant) -> None:
     bundle = variant.torch.bundle
     for tree in map(fetch.tree, (bundle, dataclasses.replace(bundle, include=_SMALL_TORCH))):
         for pattern in ("torch/lib/*", "torch/utils/*", "torch/*", "*.dist-info"):
@@ -81,10 +81,25 @@ def _scripts(packages: Path, python: Path) -> None:
         python.with_name(name).chmod(0o755)
 
 
+def _target(variant: Variant) -> Path:
+    return fetch.tree(variant.for_target(f"python-{variant.python}"))
+
+
+def _prefix(prefix: Path, variant: Variant) -> None:
+    """A Python that runs here, with the headers and the library of the wheel's."""
+    own, target = fetch.tree(variant.interpreter), _target(variant)
+    if own == target:
+        return link(prefix, own)
+    for tree, patterns in (target, ("include", "lib/libpython*")), (own, ("lib/*", "*")):
+        for path in (each for pattern in patterns for each in tree.glob(pattern)):
+            link(prefix / path.relative_to(tree), path)
+
+
 def _build_variables(prefix: Path, variant: Variant) -> tuple[str, dict[str, Any]]:
     """sysconfig's module and its values, which name the machine that built this Python."""
-    (path,) = prefix.glob(f"lib/python{variant.python}/_sysconfigdata_*linux-gnu.py")
-    values = runpy.run_path(str(path))["build_time_vars"]
+    pattern = f"lib/python{variant.python}/_sysconfigdata_*linux-gnu.py"
+    (path,), (targets,) = prefix.glob(pattern), _target(variant).glob(pattern)
+    values = runpy.run_path(str(targets))["build_time_vars"]
     moved = {
         name: value.replace(values["prefix"], str(prefix)) if isinstance(value, str) else value
         for name, value in values.items()
@@ -95,7 +110,7 @@ def _build_variables(prefix: Path, variant: Variant) -> tuple[str, dict[str, Any
 def lay_out(root: Path, variant: Variant, packages: Path, told: Mapping[str, Any]) -> Path:
     """Returns the interpreter. `told` is for `guest.settings`."""
     prefix, site, python = root / "python", site_packages(root, variant), root / "env/bin/python"
-    link(prefix, fetch.tree(variant.interpreter))
+    _prefix(prefix, variant)
     for name in ("python", "python3", f"python{variant.python}"):
         link(python.with_name(name), prefix / "bin" / "python3")
     link(site / GUEST, Path(guest.__file__).parent)
@@ -105,7 +120,7 @@ def lay_out(root: Path, variant: Variant, packages: Path, told: Mapping[str, Any
     for entry in packages.iterdir():
         link(site / entry.name, entry)
     if not told["real_torch"]:
-        _small_torch(site, variant)
+        small_torch(site, variant)
     _scripts(packages, python)
     (root / "env/pyvenv.cfg").write_text(f"home = {prefix / 'bin'}\n", encoding="utf-8")
     more = {"sysconfig": _build_variables(prefix, variant), "store": str(store.home().resolve())}

@@ -45,6 +45,16 @@ class Toolchain:
         return self.root / (str(self.facts["driver"]).removesuffix("gcc") + name)
 
     @property
+    def openmp(self) -> Path:
+        """GCC's own runtime for it."""
+        top = self.program("gcc").parents[1]
+        return [*top.glob("lib/libgomp.so"), *top.glob("lib/gcc/*/*/libgomp.so")][0]
+
+    @property
+    def driver_stubs(self) -> list[Path]:
+        return [self.root / path for path in self.facts["driver_stubs"]]
+
+    @property
     def sysroot(self) -> Path:
         return self.root / str(self.facts["sysroot"])
 

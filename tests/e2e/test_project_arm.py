@@ -1,0 +1,102 @@
+"""`wheel --platform=aarch64`."""
+
+import shutil
+import zipfile
+
+import pytest
+
+from rules_torch.audit import report
+from support import arm, canary
+from support.consumers import run
+from support.packages import tree
+from support.projects import MODULE, binaries, build, plain, refusal
+
+ARM = ["--platform=aarch64", "--torch=2.13", "--python=3.12"]
+CPU, CUDA = [*ARM, "--cuda=cpu"], [*ARM, "--archs=9.0"]
+SUFFIX = ".cpython-312-aarch64-linux-gnu.so"
+GENERATOR = '#include <stdio.h>\nint main() { printf("#define VALUE %d\\n", (char)-1); }\n'
+KERNEL = "__global__ void fill(int* out) { *out = 0x12345600 + (char)-1; }\n"
+CMAKE = """
+cmake_minimum_required(VERSION 3.26)
+project(tiny LANGUAGES C CXX CUDA)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  message(FATAL_ERROR ${CMAKE_SYSTEM_PROCESSOR})
+endif()
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(CUDAToolkit REQUIRED)
+add_executable(generator generator.c)
+add_custom_command(OUTPUT value.h COMMAND generator > value.h)
+python_add_library(_C MODULE WITH_SOABI module.c kernel.cu value.h)
+set_target_properties(_C PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_include_directories(_C PRIVATE ${CMAKE_BINARY_DIR})
+target_link_libraries(_C PRIVATE CUDA::cuda_driver)
+install(TARGETS _C DESTINATION tiny)
+"""
+PYPROJECT = """
+build-system = {requires = ["scikit-build-core"], build-backend = "scikit_build_core.build"}
+project = {name = "tiny", version = "1.0"}
+"""
+
+
+def value(built, folder):
+    zipfile.ZipFile(built).extractall(folder)
+    return arm.python("-c", "import tiny._C; print(tiny._C.value)", cwd=folder).strip()
+
+
+def test_the_build_sees_an_arm_machine_and_runs_its_own_programs(tmp_path):
+    change = """
+        import importlib.machinery, platform, sysconfig
+        assert platform.machine() == "aarch64" == subprocess.getoutput("uname -m")
+        assert sysconfig.get_platform() == "linux-aarch64"
+        assert "aarch64" in importlib.machinery.EXTENSION_SUFFIXES[0]
+        subprocess.check_call(["c++", "-fopenmp", "generator.c", "-o", "generator"])
+        made = subprocess.check_output(["./generator"])
+        Path("Makefile").write_text("all:\\n\\t@./generator\\n")
+        for way in "./generator", "env PATH=. generator", "make", "bash -c ./generator":
+            assert subprocess.check_output(way, shell=True) == made, way
+        Path("value.h").write_bytes(made)
+    """
+    built, _ = build(plain(tmp_path / "source", change, {"generator.c": GENERATOR}), *CPU)
+    assert built.name == "tiny-1.0+cpu.torch2.13-cp312-cp312-manylinux_2_28_aarch64.whl"
+    assert list(binaries(built)) == [f"tiny/_C{SUFFIX}"]
+    assert value(built, tmp_path / "site") == "255"
+
+
+def test_a_binary_for_this_machine_is_refused(tmp_path):
+    source = plain(tmp_path / "source", "more['package_data'] = {'tiny': ['*.so']}")
+    shutil.copy(tree("gcc-11") / "runtime/libgcc_s.so.1", source / "tiny/libown.so")
+    assert "tiny/libown.so" in refusal(source, *CPU)
+
+
+def test_cmake_builds_kernels_whose_char_is_unsigned(tmp_path):
+    files = {"CMakeLists.txt": CMAKE, "pyproject.toml": PYPROJECT, "kernel.cu": KERNEL}
+    files |= {"generator.c": GENERATOR, "module.c": MODULE, "setup.py": None, "value.h": None}
+    built, _ = build(plain(tmp_path / "source", files=files), *CUDA)
+    (audit,) = report.audit([built], report.Options())
+    assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
+    assert canary.requirements(built) == ["torch==2.13.0"]
+    zipfile.ZipFile(built).extractall(tmp_path / "site")
+    tools = tree("cu130-toolkit") / "bin"
+    module = tmp_path / f"site/tiny/_C{SUFFIX}"
+    assert "123456ff" in run(tools / "cuobjdump", "-sass", module, PATH=tools)
+
+
+@pytest.mark.full
+def test_a_build_that_computes_with_torch_links_against_arms(tmp_path):
+    change = """
+        import torch
+        from torch.utils.cpp_extension import CppExtension
+        Path("value.h").write_text(f"#define VALUE {torch.arange(5).sum()}")
+        folder = Path(torch.__file__).resolve().parent / "include"
+        modules = [CppExtension("tiny._C", ["module.c", "uses.cpp"], include_dirs=[str(folder)])]
+    """
+    uses = """
+        #include <ATen/Config.h>
+        #include <c10/core/DeviceType.h>
+        static_assert(!AT_MKL_ENABLED());
+        bool is_valid = c10::isValidDeviceType(c10::kCPU);
+    """
+    built, _ = build(plain(tmp_path / "source", change, {"uses.cpp": uses}), *CPU)
+    script = "import torch, tiny._C; print(tiny._C.value)"
+    assert arm.beside_torch(script, tmp_path, built).split()[-1] == "10"
+    shutil.rmtree(tmp_path / "site")
