@@ -7,9 +7,11 @@ import pytest
 
 from rules_torch.commands.release import __main__ as command
 from rules_torch.commands.release import folder, plan
+from rules_torch.commands.wheel import tasks
 from rules_torch.errors import Error
 from rules_torch.launcher import invoke
 from rules_torch.pins import variants
+from rules_torch.sources.lock_file import Lock
 from support import ROOT
 from support.packages import build, description, wheel
 
@@ -82,7 +84,7 @@ def test_an_empty_manifest(tmp_path):
         read(tmp_path, "")
 
 
-@pytest.mark.parametrize(("path", "count"), [("", 25), ("examples/canary", 10)])
+@pytest.mark.parametrize(("path", "count"), [("", 30), ("examples/canary", 10)])
 def test_the_manifests_of_the_repository(path, count):
     assert len(plan.read(ROOT / path / "release.toml", CHOICES).builds) == count
 
@@ -112,7 +114,9 @@ def test_builds_that_disagree_leave_no_folder(tmp_path, monkeypatch, python, mes
     monkeypatch.setattr(invoke, "file_names", lambda arguments: arguments)
     monkeypatch.setattr(invoke, "build", lambda arguments: [outputs[arguments[0]]])
     with pytest.raises(Error, match=message):
-        command.release([["a"], ["b"]], tmp_path / "out" / "release", {})
+        command.release(
+            [["a"], ["b"]], tmp_path / "out" / "release", tasks.Plan(True, False), Lock()
+        )
     assert list((tmp_path / "out").iterdir()) == []
 
 

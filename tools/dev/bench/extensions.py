@@ -11,7 +11,8 @@ from typing import NamedTuple, Protocol
 from dev.bench import estimate, sample
 from dev.bench.measure import Cost, total
 from dev.bench.stage import Stage
-from rules_torch.projects import source
+from rules_torch.pins.fetch import archive
+from rules_torch.pins.resolve import sdist
 
 PROJECTS = {"causal-conv1d": "1.7.0", "flash-attn": "2.8.3.post2"}
 CUDA = "cu130"
@@ -87,7 +88,7 @@ def project(stage: Stage, name: str) -> Project:
     folder = stage.folder / name
     folder.mkdir()
     root = folder / "source"
-    source.locate(f"{name}=={PROJECTS[name]}", folder, folder).rename(root)
+    archive.extract(sdist.download(name, f"=={PROJECTS[name]}"), root, strip="*", keep_times=True)
     setup, weight = (root / "setup.py").read_text(encoding="utf-8"), 1.0
     if name == "flash-attn":
         setup, weight = drawn_setup(setup, stage.one_in, stage.seed)

@@ -56,14 +56,19 @@ def _key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+def newest(python: Bundle, requirements: Sequence[str]) -> list[Package]:
+    """The wheels that meet the requirements today. These may name files of the store."""
+    from rules_torch.pins.resolve.requirements import choose  # Late, as it loads pip.
+
+    print(f"Choosing the packages for {python.name}", file=sys.stderr)
+    return choose(partial(pip, interpreter(python)), requirements)
+
+
 def resolve(python: Bundle, requirements: Sequence[str]) -> list[Package]:
-    """The wheels that meet the requirements, which may name files of the store."""
+    """What `newest` gave when this store was first asked."""
 
     def fill(staged: Path) -> None:
-        from rules_torch.pins.resolve.requirements import choose  # Late, as it loads pip.
-
-        print(f"Choosing the packages for {python.name}", file=sys.stderr)
-        chosen = choose(partial(pip, interpreter(python)), requirements)
+        chosen = newest(python, requirements)
         (staged / "packages.json").write_text(json.dumps(list(map(dataclasses.asdict, chosen))))
 
     folder = (

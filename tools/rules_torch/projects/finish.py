@@ -32,6 +32,10 @@ from rules_torch.projects.passes import Run
 _DATA = re.compile(r"^[^/]*\.data/(platlib/|purelib/)?")
 
 
+class NothingCompiledError(Error):
+    """The project's wheel is pure Python."""
+
+
 @dataclass(frozen=True)
 class Naming:
     """Templates for the part after +, and for the requirement on torch if that is not exact.
@@ -108,7 +112,7 @@ def unpack(run: Run) -> Contents:
                     "Turn that part off with the project's own setting, by --env or -C."
                 )
     if not run.compiled and not linked:
-        raise Error(
+        raise NothingCompiledError(
             f"the project compiles nothing for {run.machine.variant}. If a setting of its own "
             "turns that on, pass it with --env or -C. Pure Python needs only `pip wheel`."
         )
@@ -227,14 +231,18 @@ def describe(run: Run, contents: Contents, naming: Naming) -> Description:
     return described
 
 
+def file_name(described: Description) -> str:
+    stem = metadata.folder(described.metadata).removesuffix(".dist-info")
+    return f"{stem}-{described.wheel_tag}.whl"
+
+
 def write(run: Run, contents: Contents, described: Description) -> Path:
     """Returns our wheel, which lies in the build's folder."""
     if stale := [name for name, path in contents.files.items() if placeholders.keys_in([path])]:
         raise Error(
             f"{stale[0]} is left from an earlier run: the project builds outside its folder."
         )
-    stem = metadata.folder(described.metadata).removesuffix(".dist-info")
-    wheel = run.machine.root / "dist" / "ours" / f"{stem}-{described.wheel_tag}.whl"
+    wheel = run.machine.root / "dist" / "ours" / file_name(described)
     wheel.parent.mkdir()
     packer.build(described, wheel)
     return wheel

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rules_torch.errors import Error
+from rules_torch.launcher import pip_environments
 from rules_torch.pins.archs import Arch, torch_list
 from rules_torch.pins.variants import Variant
 from rules_torch.projects import failures
@@ -50,6 +51,7 @@ class Request:
     cxx_flags: Sequence[str] = ()
     nvcc_flags: Sequence[str] = ()
     verbose: bool = False
+    resolve: packages.Resolve = pip_environments.resolve
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,11 @@ class Build:
         self._forced: Sequence[Arch] = ()
         self._notes: set[str] = set()
 
+    def go_on_from(self, earlier: Build) -> None:
+        """Take over what the same build has found out, maybe in another folder."""
+        for name in ("builder", "_needs", "_asks_for_requirements", "_forced", "_notes"):
+            setattr(self, name, getattr(earlier, name))
+
     def _note(self, text: str) -> None:
         if text not in self._notes:
             self._notes.add(text)
@@ -112,7 +119,9 @@ class Build:
             "beside": list(map(str, copy.linked.values())),
             "modules": request.table.extensions(copy.project, bool(variant.toolkit)),
         }
-        machine = layout.lay_out(self._toolchain, variant, self._needs, request.variables, told)
+        machine = layout.lay_out(
+            self._toolchain, variant, self._needs, request.variables, told, request.resolve
+        )
         folders = [copy.top, *map(copy.place, self._needs.paths)]
         folders += [machine.root / name for name in layout.WRITABLE]
         context = Context(machine, copy, Index(machine.root, folders), self.builder.results)
@@ -200,9 +209,8 @@ class Build:
     def look_ahead(self, guesses: bool) -> Run:
         return self._to_the_end(Mode(guesses=guesses), "wheel")
 
-    def run(self, kind: str, check: Callable[[Run], None]) -> Run:
+    def run(self, kind: str, check: Callable[[Run], None], looks_ahead: bool = True) -> Run:
         """Build a `wheel` or an `sdist`. `check` sees each run before its compiles are started."""
-        looks_ahead = True
         while True:
             run = self._to_the_end(Mode(looks_ahead), kind)
             check(run)

@@ -77,7 +77,7 @@ def _table(node: Node | None, name: str) -> Node | None:
     return None
 
 
-def read(root: Path) -> Table:
+def read(root: Path, may_be_pure: bool = False) -> Table:
     path = root / "pyproject.toml"
     # Every wheel of an sdist has that sdist's version.
     static = {"version"} if (root / "PKG-INFO").is_file() else set()
@@ -102,7 +102,7 @@ def read(root: Path) -> Table:
     has_others = name != SETUPTOOLS or _table(
         _table(_table(top, "tool"), "setuptools"), "ext-modules"
     )
-    if not has_script and not modules and not has_others:
+    if not (has_script or modules or has_others or may_be_pure):
         raise Error(f"{path} has no [tool.rules-torch.modules], and there is no setup.py. Add one.")
     return Table(
         name,

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import zstandard
 
 from rules_torch.errors import Error
 from rules_torch.formats import execution_log
@@ -45,17 +48,38 @@ class Unit:
     memory_mb: int
 
 
+@dataclass
+class _Outcome:
+    """Of one Bazel command, by keys. `saved` has every unit that is built."""
+
+    made: set[str] = field(default_factory=set)
+    saved: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, bytes] = field(default_factory=dict)
+
+
 class Builder:
-    """`made` has the keys of what it has compiled, and `saved` the seconds of the rest."""
+    """`made` has the keys of what it has compiled, and `saved` the seconds of the rest.
+
+    `deferred` is what it leaves to `build_round`, and `seconds` how long its rounds have taken.
+    """
 
     def __init__(self, workspace: Workspace, variant: Variant, toolchain: Toolchain) -> None:
-        self._workspace, self._variant, self._toolchain = workspace, variant, toolchain
+        self._workspace, self._variant = workspace, variant
+        self._kind = (toolchain.key, workspace.flags)
+        # It outlasts the build's folder.
+        self._linker = toolchain.program("ld").parent.resolve() / toolchain.program("ld").name
         self.results = Results(workspace.results)
         self._failures: dict[str, bytes] = {}
         self._waiting: dict[str, Unit] = {}
         self._round = threading.Lock()
         self.made: set[str] = set()
         self.saved: dict[str, float] = {}
+        self.deferred: dict[str, Unit] = {}
+        self.seconds = 0.0
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.deferred) and not self.deferred.keys() & self._failures.keys()
 
     def result(self, unit: Unit) -> bytes | None:
         """Its object, if that is built. Raises FailedError if it could not be."""
@@ -77,7 +101,9 @@ class Builder:
     def stage(self, unit: Unit, sides: Mapping[str, bytes]) -> None:
         folder = Path(tempfile.mkdtemp(dir=self._workspace.staging))
         for side, content in sides.items():
-            (folder / f"{side}.{'i' if unit.language == 'c' else 'ii'}").write_bytes(content)
+            # Those of all projects and combinations are here at once.
+            packed = zstandard.ZstdCompressor(1).compress(content)
+            (folder / f"{side}.{'i' if unit.language == 'c' else 'ii'}").write_bytes(packed)
         try:
             folder.rename(self._workspace.staging / unit.text)
         except OSError:
@@ -95,35 +121,64 @@ class Builder:
                 self.build([unit, *taken])
         return content
 
+    def build_round(self, builders: Sequence[Builder], keep_going: bool) -> None:
+        """Build what one Bazel command can of all that is deferred, beginning with our own.
+
+        A file has one name for all torches, so that they share its kernels. They take turns.
+        """
+        alike = [self, *(e for e in builders if e is not self and e._kind == self._kind)]
+        units: dict[str, Unit] = {}
+        for unit in (unit for each in alike for unit in each.deferred.values()):
+            units.setdefault(unit.name, unit)
+        print(f"Compiling {len(units)} file{'s' * (len(units) > 1)}", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        outcome = self._compile(units.values(), keep_going)
+        for each in alike:
+            each._failures |= {k: v for k, v in outcome.failures.items() if k in each.deferred}
+            finished = each.deferred.keys() & outcome.saved.keys()
+            each.seconds += (time.monotonic() - start) * bool(finished)
+            each.saved |= {key: outcome.saved[key] for key in finished}
+            each.made |= finished & outcome.made
+            outcome.made -= finished  # The others find it made.
+            each.deferred = {k: v for k, v in each.deferred.items() if k not in finished}
+
     def build(self, wanted: Iterable[Unit]) -> bool:
         """Whether all were built. The first failure stops the others."""
+        outcome = self._compile(wanted, keep_going=False)
+        self.made |= outcome.made
+        self.saved |= outcome.saved
+        self._failures |= outcome.failures
+        return not outcome.failures
+
+    def _compile(self, wanted: Iterable[Unit], keep_going: bool) -> _Outcome:
+        outcome = _Outcome()
         units = {unit.name: unit for unit in wanted if unit.key not in self._failures}
         self._workspace.reset()
         text = "\n\n".join([_LOAD, *map(self._target, units.values())]) + "\n"
         (self._workspace.sources / "BUILD.bazel").write_bytes(os.fsencode(text))
-        built = self._workspace.build("//:all", self._variant)
+        built = self._workspace.build("//:all", self._variant, keep_going)
         spawns = defaultdict(list)
         for spawn in execution_log.read(self._workspace.execution_log):
             spawns[spawn.label.rpartition(":")[2]].append(spawn)
         for name, files in built.outputs.items():
             unit, own = units[name], spawns[name]
             self.results.put(unit.key, sum(s.work for s in own), self._joined(list(files.values())))
-            self.saved[unit.key] = sum(spawn.work for spawn in own if spawn.cached)
+            outcome.saved[unit.key] = sum(spawn.work for spawn in own if spawn.cached)
             if any(s.mnemonic in ("Compile", "CudaDevice") and not s.cached for s in own):
-                self.made.add(unit.key)
+                outcome.made.add(unit.key)
         if foreign := built.failures.keys() - units.keys():
             raise Error(
-                f"Bazel cannot build {min(foreign)}. The whole log is {self._workspace.log}"
+                f"Bazel cannot build {min(foreign)}. The whole log is {self._workspace.bazel_log}"
             )
-        self._failures |= {units[name].key: said for name, said in built.failures.items()}
-        return not built.failures
+        outcome.failures = {units[name].key: said for name, said in built.failures.items()}
+        return outcome
 
     def _target(self, unit: Unit) -> str:
         staged = sorted((self._workspace.staging / unit.text).iterdir())
         folder = self._workspace.sources / "units" / unit.name
         folder.mkdir(parents=True)
         for file in staged:
-            os.link(file, folder / file.name)
+            (folder / file.name).write_bytes(zstandard.decompress(file.read_bytes()))
         arguments = {
             "name": unit.name,
             "srcs": [f"units/{unit.name}/{file.name}" for file in staged],
@@ -142,5 +197,5 @@ class Builder:
         if len(objects) == 1:
             return objects[0].read_bytes()
         output = self._workspace.staging / "joined.o"
-        subprocess.run([self._toolchain.program("ld"), "-r", *objects, "-o", output], check=True)
+        subprocess.run([self._linker, "-r", *objects, "-o", output], check=True)
         return output.read_bytes()

@@ -8,6 +8,9 @@ import fcntl
 import itertools
 import json
 import os
+import re
+import tempfile
+import time
 import urllib.parse
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +25,8 @@ from rules_torch.pins.fetch import files as trees
 from rules_torch.pins.fetch import store
 from rules_torch.pins.variants import Variant
 from rules_torch.projects import bazel_run
+
+_LOG_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,12 @@ def own_files(locks: Path) -> dict[str, Path | bytes]:
 
 
 class Workspace:
-    """`flags` are the user's for Bazel."""
+    """`flags` are the user's for Bazel. `log` is for a project's own output."""
 
     def __init__(self, folder: Path, locks: Path, flags: Sequence[str]) -> None:
-        self.folder, self.sources, self.log = folder, folder / "workspace", folder / "build.log"
-        self._locks, self._flags = locks, flags
+        self.folder, self.sources = folder, folder / "workspace"
+        self.log = self.bazel_log = folder / "build.log"
+        self._locks, self.flags = locks, tuple(flags)
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--disk_cache", default=str(disk_cache.path()))
         parser.add_argument("--execution_log_compact_file", default=str(folder / "execution.log"))
@@ -64,6 +70,18 @@ class Workspace:
         # With no disk cache, results last as long as the command.
         self.results = Path(named.disk_cache or self.staging) / "calls"
 
+    def for_job(self, name: str, flags: Sequence[str]) -> Workspace:
+        """The same one, with other flags and a log that lasts until a job has that name again."""
+        own = Workspace(self.folder, self._locks, flags)
+        own.log = self.folder / "logs" / (re.sub(r"[^\w.+]+", "-", name, flags=re.A)[:200] + ".log")
+        own.log.parent.mkdir(exist_ok=True)
+        own.log.write_bytes(b"")
+        return own
+
+    def new_folder(self) -> Path:
+        """It lasts as long as the command."""
+        return Path(tempfile.mkdtemp(dir=self.staging))
+
     def settings(self) -> list[object]:
         """All of the user's that may change what Bazel builds."""
         files = [Path.home() / ".bazelrc", *sorted(self._locks.glob("*.json"))]
@@ -72,7 +90,7 @@ class Workspace:
     def reset(self) -> None:
         write(own_files(self._locks) | {"BUILD.bazel": b""}, self.sources)
 
-    def build(self, target: str, variant: Variant) -> Built:
+    def build(self, target: str, variant: Variant, keep_going: bool = False) -> Built:
         events = self.folder / "events.json"
         events.unlink(missing_ok=True)
         base = f"--output_base={self.folder / 'bazel'}"
@@ -80,12 +98,13 @@ class Workspace:
         command += [*variant.configs(), "--experimental_convenience_symlinks=ignore"]
         command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
         command += [f"--local_resources=memory={max(limits.memory() * 0.85 / 2**20, 1):.0f}"]
-        command += [f"--execution_log_compact_file={self.execution_log}", *self._flags]
+        command += [f"--execution_log_compact_file={self.execution_log}", *self.flags]
+        command += ["--keep_going"] * keep_going
         result = bazel_run.run(
             [*command, f"--build_event_json_file={events}"], self.sources, limits.cores()
         )
         said = redact.text("\n".join(result.messages))
-        with self.log.open("a", encoding="utf-8") as log:
+        with self.bazel_log.open("a", encoding="utf-8") as log:
             print(said, file=log)
         lines = events.read_text(encoding="utf-8").splitlines() if events.is_file() else []
         events.unlink(missing_ok=True)  # It repeats the flags, which may hold a credential.
@@ -93,7 +112,7 @@ class Workspace:
         if result.status and not built.failures:
             first = max(said.find("ERROR"), 0)
             shown = [line[:400] for line in said[first:].splitlines()[:20]]
-            raise Error("\n".join(["Bazel failed:", *shown, f"The whole log is {self.log}"]))
+            raise Error("\n".join(["Bazel failed:", *shown, f"The whole log is {self.bazel_log}"]))
         return built
 
     def outputs(self, target: str, variant: Variant) -> Mapping[str, Path]:
@@ -101,7 +120,7 @@ class Workspace:
         self.reset()
         built = self.build(target, variant)
         if built.failures:
-            raise Error(f"the toolchain cannot be built. The whole log is {self.log}")
+            raise Error(f"the toolchain cannot be built. The whole log is {self.bazel_log}")
         (files,) = built.outputs.values()
         return files
 
@@ -136,7 +155,7 @@ def _read(events: Sequence[Mapping[str, Any]], said: str) -> Built:
 
 
 @contextlib.contextmanager
-def take(locks: Path, flags: Sequence[str]) -> Iterator[Workspace]:
+def take(locks: Path, flags: Sequence[str] = ()) -> Iterator[Workspace]:
     """The first that no other command has."""
     (store.home() / "locks").mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
@@ -149,7 +168,10 @@ def take(locks: Path, flags: Sequence[str]) -> Iterator[Workspace]:
             scratch.remove(workspace.staging)
             workspace.staging.mkdir(parents=True)
             store.note_use(workspace.folder)
-            workspace.log.write_bytes(b"")
+            workspace.bazel_log.write_bytes(b"")
+            for log in workspace.folder.glob("logs/*"):
+                if log.stat().st_mtime < time.time() - _LOG_SECONDS:
+                    log.unlink()
             try:
                 # Preprocessed files are the user's source, and they are large.
                 with scratch.removed_afterwards(workspace.staging, lock.fileno()):

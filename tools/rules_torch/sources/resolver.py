@@ -25,7 +25,7 @@ class Resolver:
     """`locked` is what `lock.entries` gave earlier. To move a source, leave its entry out."""
 
     def __init__(self, locked: Mapping[str, Any] | None = None) -> None:
-        self._locked = locked or {}
+        self._locked = {} if locked is None else locked
         self._index = functools.cache(lambda options: Index(more=options))
 
     def resolve(self, spec: Spec, pythons: Sequence[str] = ()) -> Source:
@@ -81,7 +81,7 @@ class Resolver:
 def _check_unchanged(spec: Spec, pin: Archive) -> None:
     """Else the store's copy would be built in place of the user's newer file."""
     if spec.path and download.file_hash(spec.path) != pin.sha256:
-        raise Error(f"{spec.path} has changed since it was locked. Restore it, or pin it anew.")
+        raise Error(f"{spec.path} has changed since it was locked. Restore it, or `bump` it.")
 
 
 def _check_archive(spec: Spec, file: Path) -> None:

@@ -32,21 +32,25 @@ class Source:
     pin: Pin | None
     stored: Path
 
+    def top(self, scratch: Path) -> Path:
+        """The top folder of what `unpack` has written."""
+        entries = list(scratch.iterdir()) if isinstance(self.pin, Archive) else []
+        if len(entries) == 1 and entries[0].is_dir():
+            return entries[0]
+        return scratch if self.pin else self.stored
+
     def unpack(self, scratch: Path) -> Path:
         """The project's folder. It needs no network.
 
         What has a pin is written below `scratch`, which must not exist, and may then be changed. A
         folder of the user's is returned as it is.
         """
-        top = scratch if self.pin else self.stored
         if isinstance(self.pin, Archive):
             scratch.mkdir(parents=True)
             archive.extract(self.stored, scratch, keep_times=True)
-            entries = list(scratch.iterdir())
-            if len(entries) == 1 and entries[0].is_dir():
-                top = entries[0]
         elif self.pin:
             git.unpack(self.pin, self.stored, scratch)
+        top = self.top(scratch)
         project = (top / self.spec.subdirectory).resolve()
         if not project.is_relative_to(top.resolve()) or not project.is_dir():
             raise Error(

@@ -24,6 +24,7 @@ from rules_torch.commands.bump import (
     targets,
     trial,
     vendor,
+    wheelhouse,
 )
 from rules_torch.commands.bump.branch import Repository
 from rules_torch.commands.bump.propose import Proposer
@@ -43,6 +44,7 @@ _EXAMPLES = """examples:
   bump mkl                           to the newest version that is allowed
   bump cu121-nccl==2.22.3 --branch   to this version, on a tested branch
   bump --add-torch 2.13+cu126        another build of a torch, from PyTorch's index
+  bump --manifest wheelhouse.toml    the sources in a release manifest's lock
   bump --sync                        after editing the manifest or a recipe
 """
 
@@ -186,6 +188,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(
             "--limit must be at least 1" if options.limit < 1 else "--vendor needs a folder"
         )
+    if options.manifest and wheelhouse.is_release(_path(options.manifest)):
+        others = (options.check, options.sync, options.test_kernel_reuse, options.branch, adds)
+        if any(others) or (_reads(options) and not options.list):
+            parser.error("a release manifest takes only NAME and --list")
+        return wheelhouse.bump(_path(options.manifest), options.names, options.list)
     workspace = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")).resolve()
     is_installed = workspace == ROOT and not (ROOT / "tools" / "dev").is_dir()
     if is_installed and not (options.manifest or _reads(options) or options.check):

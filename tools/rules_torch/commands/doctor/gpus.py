@@ -1,4 +1,4 @@
-"""This machine's GPUs. No build asks: only the doctor does."""
+"""This machine's GPUs. No build asks: only the doctor and `wheel --archs=native` do."""
 
 import re
 import shutil
@@ -24,6 +24,16 @@ def parse(table: str) -> list[Gpu]:
     """Read the rows that nvidia-smi prints."""
     rows = (line.rsplit(",", 2) for line in table.splitlines())
     return [Gpu(*(cell.strip() for cell in row)) for row in rows if len(row) == 3]
+
+
+def present() -> tuple[list[Gpu], str]:
+    """The GPUs, or else why there are none."""
+    if not shutil.which("nvidia-smi"):
+        return [], "there is no nvidia-smi"
+    query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
+    result = subprocess.run(query, capture_output=True, text=True, check=False)
+    said = (result.stdout + result.stderr).strip()
+    return [] if result.returncode else parse(result.stdout), f"nvidia-smi says: {said}"
 
 
 def _number(architecture: str) -> tuple[int, int]:
@@ -89,12 +99,9 @@ def check(
     """Describe the GPUs, the driver, which of the build's `codes` run, and the flags for them."""
     if not shutil.which("nvidia-smi"):
         return [Finding("GPU", "none (no nvidia-smi). Building needs none.")]
-    query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
-    result = subprocess.run(query, capture_output=True, text=True, check=False)
-    gpus = [] if result.returncode else parse(result.stdout)
+    gpus, why = present()
     if not gpus:
-        said = (result.stdout + result.stderr).strip()
-        return [Finding("GPU", f"nvidia-smi says: {said}", "Repair the driver to run CUDA code.")]
+        return [Finding("GPU", why, "Repair the driver to run CUDA code.")]
     return [
         *(Finding("GPU", f"{gpu.name} ({gpu.architecture})") for gpu in gpus),
         driver(gpus[0].driver, cuda_version),

@@ -32,13 +32,16 @@ _PAGE = """\
 """
 
 
+def place_of(file: Path) -> Path:
+    """Where a build's output is in a release."""
+    if file.suffix == ".conda":
+        return Path("conda", _conda_index(file)["subdir"], file.name)
+    return Path({".whl": "wheels", ".zip": "archives"}.get(file.suffix, "records"), file.name)
+
+
 def add(folder: Path, file: Path) -> Path:
     """Copy a build's output into the release. Never a link: the next build overwrites it."""
-    if file.suffix == ".conda":
-        place = f"conda/{_conda_index(file)['subdir']}"
-    else:
-        place = {".whl": "wheels", ".zip": "archives"}.get(file.suffix, "records")
-    copy = folder / place / file.name
+    copy = folder / place_of(file)
     if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
         raise Error(
             f"two builds give different files named {file.name}. A name tells CUDA, Python, "

@@ -7,12 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rules_torch.commands.release import projects
+from rules_torch.commands.wheel.tasks import Order
 from rules_torch.errors import Error
 from rules_torch.pins import matrix, variants
 from rules_torch.pins.manifest.document import Document, Node, suggest
 from rules_torch.pins.variants import Variants
 
 _KEYS = ("targets", "torch", "cuda", "python", "flags")
+_AXES = ("cuda", "python", "torch")
+_EITHER = 'targets = ["//:wheel"] or sources = ["NAME"]'
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Plan:
     builds: tuple[tuple[str, ...], ...]
     # Why each combination that does not exist is none of them.
     left_out: tuple[str, ...] = ()
+    # The tables that have `sources`.
+    orders: tuple[Order, ...] = ()
 
 
 def read(path: Path, choices: Variants) -> Plan:
@@ -31,20 +37,31 @@ def read(path: Path, choices: Variants) -> Plan:
     local = top.get("local_version")
     template = None if local is None else "" if local.value == "" else local.text()
     left_out: list[str] = []
-    builds = [build for table in tables for build in _builds(table, choices, template, left_out)]
-    if not builds:
-        raise root.error('there is no build. Add [builds.wheels] with targets = ["//:wheel"].')
+    builds: list[tuple[str, ...]] = []
+    orders = []
+    for table in tables:
+        if "sources" in table.children((*_KEYS, *projects.KEYS)):
+            flags = _flags(table.children(), choices, every_axis=True)
+            orders.append(projects.order(table, flags, template))
+        else:
+            builds += _builds(table, choices, template, left_out)
+    if not builds and not orders:
+        raise root.error(f"there is no build. Add [builds.wheels] with {_EITHER}.")
+    if "version" in top and not builds:
+        raise top["version"].error("only `targets` take a version. Sources have their own.")
     version = top["version"].text().lower().removeprefix("v") if "version" in top else None
-    return Plan(version, tuple(dict.fromkeys(builds)), tuple(dict.fromkeys(left_out)))
+    return Plan(
+        version, tuple(dict.fromkeys(builds)), tuple(dict.fromkeys(left_out)), tuple(orders)
+    )
 
 
-def _flags(fields: dict[str, Node], choices: Variants) -> tuple[str, ...]:
+def _flags(fields: dict[str, Node], choices: Variants, every_axis: bool = False) -> tuple[str, ...]:
     flags = fields["flags"].texts() if "flags" in fields else ()
     for flag in flags:
         if not flag.startswith("--") or re.search(r"\s--", flag):
             raise fields["flags"].error(f'{flag!r} is not one flag. Write each as "--name=value".')
     for flag in flags:
-        if (key := _axis_of(flag, choices)) and key in fields:
+        if (key := _axis_of(flag, choices)) and (every_axis or key in fields):
             raise fields["flags"].error(f"{flag} would override `{key}`. Move it to that list.")
     return flags
 
@@ -53,10 +70,12 @@ def _builds(
     table: Node, choices: Variants, local: str | None, left_out: list[str]
 ) -> list[tuple[str, ...]]:
     """`local` is the manifest's local version, which yields to one in the table's flags."""
-    fields = table.children(_KEYS)
+    fields = table.children((*_KEYS, *projects.KEYS))
     if "targets" not in fields:
-        raise table.error(f'{table.name} names no targets. Add targets = ["//:wheel"].')
-    targets = _list(fields["targets"])
+        raise table.error(f"{table.name} names no targets. Add {_EITHER}.")
+    if others := [key for key in fields if key not in _KEYS]:
+        raise fields[others[0]].error(f"`{others[0]}` goes with `sources`. Targets take `flags`.")
+    targets = projects.listed(fields["targets"])
     for target in targets:
         if not target.startswith(("//", "@")):
             raise fields["targets"].error(f"{target!r} is not a label. Start it with //.")
@@ -90,7 +109,7 @@ def _axis_of(flag: str, choices: Variants) -> str | None:
     if name == "config":
         return "cuda" if value in choices.cudas else None
     name = name.rpartition("bazel/flags:")[2]
-    return name if name in ("cuda", "python", "torch") else None
+    return name if name in _AXES else None
 
 
 def _is_quick(flag: str) -> bool:
@@ -105,6 +124,7 @@ def quick_guard(build: Sequence[str]) -> list[str]:
 def check_further_flags(plan: Plan, flags: Sequence[str], choices: Variants) -> None:
     """Refuse a flag for every build that would override what the manifest lists."""
     listed = {_axis_of(word, choices) for build in plan.builds for word in build}
+    listed |= set(_AXES if plan.orders else ())
     for flag in " ".join(flags).replace("--config ", "--config=").split():
         if _is_quick(flag):
             raise Error(f"a release takes {flag} only from its manifest. Add it to `flags` there.")
@@ -112,15 +132,8 @@ def check_further_flags(plan: Plan, flags: Sequence[str], choices: Variants) -> 
             raise Error(f"{flag} would override the manifest's `{key}`. Change it there.")
 
 
-def _list(node: Node) -> tuple[str, ...]:
-    values = node.texts() if isinstance(node.value, list) else (node.text(),)
-    if not values:
-        raise node.error(f"{node.name} is empty, so nothing would be built. Give it a value.")
-    return values
-
-
 def _chosen(node: Node, key: str, known: Sequence[str]) -> list[str]:
-    values = [*map(variants.config_of if key == "cuda" else str.lower, _list(node))]
+    values = [*map(variants.config_of if key == "cuda" else str.lower, projects.listed(node))]
     for value in values:
         if value not in known:
             raise node.error(

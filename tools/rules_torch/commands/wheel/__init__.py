@@ -1,1 +1,1 @@
-"""Builds wheels of a setup.py project."""
+"""Builds wheels of Python projects."""

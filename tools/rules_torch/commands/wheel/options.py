@@ -5,39 +5,42 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rules_torch.commands.bump import add_torch
+from rules_torch.commands.bump import on_demand
+from rules_torch.commands.doctor import gpus
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT, invoke, workspace
 from rules_torch.pins import matrix, variants
 from rules_torch.pins.fetch import store
-from rules_torch.pins.resolve import state
-from rules_torch.pins.resolve.registries import Registries
 from rules_torch.projects import active
+
+_NATIVE = re.compile(r"(?i)\bnative\b( ?\+ptx)?")
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="rules-torch wheel",
-        description="Build audited manylinux wheels of a Python project, for each combination. It "
-        "runs the project's own build, with your rights.",
+        description="Build audited manylinux wheels of Python projects, for each combination. It "
+        "runs each project's own build, with your rights.",
         epilog="Arguments after -- go to Bazel, such as --remote_cache=URL.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a folder, an sdist, or NAME==VERSION")
+    many: dict[str, Any] = {"action": "append", "default": []}
+    forms = "a folder, an sdist, a URL, git+URL@REF, or a name such as NAME==VERSION"
+    add("sources", nargs="*", metavar="SOURCE", help=forms)
+    add("-r", "--requirement", **many, dest="files", metavar="FILE", help="sources, as for pip")
     add("--torch", metavar="2.13,2.16", help="default: the active environment's")
     add("--cuda", metavar="13.0,cpu", help="default: each torch's own")
     add("--python", metavar="3.12,3.14t", help="default: the active environment's")
-    add("--archs", metavar="8.0,9.0", help="default: the project's own list, else torch's")
+    add("--archs", metavar="8.0,9.0", help="or native. Default: the project's list, else torch's")
     platforms = "|".join(variants.PLATFORMS)
     add("--platform", default=variants.NATIVE, metavar=platforms, help="default: %(default)s")
     add("-o", "--output", default="dist", metavar="FOLDER", help="default: %(default)s")
-    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--keep-going", action="store_true", help="after a failure, build the rest")
     add("--env", **many, metavar="NAME[=VALUE]", help="a variable for the build")
     add("--with", **many, dest="requires", metavar="PACKAGE", help="one that the build uses")
     add("-C", "--config-setting", **many, metavar="KEY=VALUE", help="for the project's backend")
@@ -56,7 +59,9 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     mode("--sdist", action="store_true", help=argparse.SUPPRESS)
     add("--for", dest="interpreter", help=argparse.SUPPRESS)
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    options = parser.parse_args(arguments[:split])
+    options = parser.parse_intermixed_args(arguments[:split])
+    if not options.sources and not options.files:
+        parser.error("name a SOURCE, such as ., or a file of them with -r")
     options.bazel_flags = invoke.user_flags(arguments[split + 1 :])
     return options
 
@@ -87,32 +92,25 @@ def lock_folder() -> Path:
     return own if is_own else store.home() / "torches" / workspace.LOCKS
 
 
-def _words(option: str, text: str | None) -> list[str]:
-    words = list(dict.fromkeys(re.findall(r"[^\s,;]+", (text or "").lower())))
-    if text is not None and not words:
+def words(option: str, text: str | None) -> list[str]:
+    found = list(dict.fromkeys(re.findall(r"[^\s,;]+", (text or "").lower())))
+    if text is not None and not found:
         raise Error(f"{option} is empty. Give it a value, or leave it out.")
-    return words
+    return found
 
 
-def _torch_name(text: str) -> str:
-    """The value of `--torch` for a name or an exact version. A version with no lock gets one."""
-    for _ in range(2):
-        known = variants.load(lock_folder()).torches
-        exact = [name for name, torch in known.items() if torch.bundle.version == text]
-        if text in known or exact or not re.fullmatch(r"\d+\.\d+\.\d+", text):
-            break
-        manifest = lock_folder().parent / "manifest.toml"
-        with store.locked("torches"):
-            before = state.load(manifest, state.OUR_MANIFEST)
-            state.write(state.files_of(add_torch.add(before, text, "", Path(), Registries())))
-    return exact[0] if exact and text not in known else text
+def _torches(
+    options: argparse.Namespace, typed: Sequence[str], cudas: Sequence[str]
+) -> tuple[variants.Variants, list[str]]:
+    return on_demand.torches(lock_folder(), typed, cudas, write=not options.dry_run)
 
 
-def _from_active(found: active.Active, wants_cuda: bool) -> tuple[str, list[str]]:
-    """The torch to build against, and the CUDA config."""
-    name = _torch_name(found.torch)
-    known = variants.load(lock_folder())
-    torch, cuda = known.torches[name], known.cuda_for(variants.config_of(found.facts["cuda"]))
+def _from_active(options: argparse.Namespace, found: active.Active) -> list[str]:
+    """The CUDA config that goes with the environment's torch."""
+    cuda = variants.load(lock_folder()).cuda_for(variants.config_of(found.facts["cuda"]))
+    wants_cuda = options.cuda is None
+    known, (name,) = _torches(options, [found.torch], [cuda] * wants_cuda)
+    torch = known.torches[variants.build_for(name, known.torches, cuda if wants_cuda else "cpu")]
     same_abi = found.facts["cxx11_abi"] == torch.bundle.facts["cxx11_abi"]
     if not same_abi or (wants_cuda and torch.objection(cuda)):
         raise Error(
@@ -120,18 +118,36 @@ def _from_active(found: active.Active, wants_cuda: bool) -> tuple[str, list[str]
             "package index's. Pin it with `rules-torch init` and `rules-torch bump --add-torch`, "
             "and name it with --torch."
         )
-    return name, [cuda]
+    return [cuda]
 
 
-def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[variants.Variant]:
-    """The combinations to build. Also fills in the options that only the project gives."""
+def _archs(options: argparse.Namespace, cudas: Sequence[str]) -> str:
+    """The list as it was typed, with this machine's GPUs in place of `native`."""
+    text = options.archs if words("--archs", options.archs) else ""
+    if not _NATIVE.search(text) or cudas == ["cpu"]:
+        return text
+    present, why = gpus.present()
+    if not present:
+        raise Error(f"--archs=native finds no GPU: {why}. Name the architectures: --archs=9.0.")
+    own = sorted({gpu.architecture for gpu in present})
+    return _NATIVE.sub(lambda word: ";".join(each + (word[1] or "") for each in own), text)
+
+
+def with_defaults(options: argparse.Namespace, defaults: Mapping[str, str]) -> argparse.Namespace:
+    """With those of a project's own defaults that the user has not overridden."""
+    filled = dict(vars(options))
     for name, value in defaults.items():
         # A build backend's wheel is for the Python that calls it.
         is_fixed = name == "python" and options.interpreter
-        if getattr(options, name.replace("-", "_")) is None and not is_fixed:
-            setattr(options, name.replace("-", "_"), value)
-    torches = [_torch_name(word) for word in _words("--torch", options.torch)]
-    cudas, pythons = _words("--cuda", options.cuda), _words("--python", options.python)
+        if filled[name.replace("-", "_")] is None and not is_fixed:
+            filled[name.replace("-", "_")] = value
+    return argparse.Namespace(**filled)
+
+
+def chosen(options: argparse.Namespace) -> tuple[list[variants.Variant], list[str]]:
+    """The combinations to build, and why each other does not exist."""
+    torches = words("--torch", options.torch)
+    cudas, pythons = words("--cuda", options.cuda), words("--python", options.python)
     if not torches or not pythons:
         found = active.find(options.interpreter)
         pythons = pythons or [found.python]
@@ -141,11 +157,8 @@ def chosen(options: argparse.Namespace, defaults: Mapping[str, str]) -> list[var
             names = ", ".join(variants.load(lock_folder()).torches)
             raise Error(f"{found.program} has no torch. Name one with --torch: {names}.")
         elif not torches:
-            name, own = _from_active(found, wants_cuda=not cudas)
-            torches, cudas = [name], cudas or own
-    archs = options.archs if _words("--archs", options.archs) else ""
-    known = variants.load(lock_folder())
-    result, left_out = matrix.combinations(known, torches, cudas, pythons, archs, options.platform)
-    for why in left_out:
-        print(f"Left out: {why}.", file=sys.stderr)
-    return result
+            own = _from_active(options, found)
+            torches, cudas = [found.torch], cudas or own
+    known, torches = _torches(options, torches, cudas)
+    archs = _archs(options, cudas)
+    return matrix.combinations(known, torches, cudas, pythons, archs, options.platform)

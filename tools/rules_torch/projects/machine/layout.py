@@ -83,6 +83,7 @@ def lay_out(
     needs: Needs,
     own_variables: Mapping[str, str],
     told: Mapping[str, Any],
+    resolve: packages.Resolve,
 ) -> Machine:
     """Nothing of an earlier run stays. `told` is more for `guest.settings`."""
     root, torch, toolkit = toolchain.root, variant.torch.bundle, variant.toolkit
@@ -103,7 +104,7 @@ def lay_out(
     programs.lay_out(root, variant, toolchain)
     if variant.is_cross:
         variables |= arm.lay_out(variant, toolchain, variables)
-    chosen = packages.choose(variant, needs)
+    chosen = packages.choose(variant, needs, resolve)
     told = {
         **told,
         "arch_flags": list(map(str, arch_options.as_options(default))),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -11,12 +11,15 @@ from packaging.version import Version
 from rules_torch.errors import Error
 from rules_torch.launcher import pip_environments
 from rules_torch.pins import lock
-from rules_torch.pins.lock import Package
+from rules_torch.pins.lock import Bundle, Package
 from rules_torch.pins.variants import Variant
 from rules_torch.projects.needs import LackingError, Needs
 
 # The build has these in its own way.
 _GIVEN = ("pip", "rules-torch", "torch")
+
+# Gives the wheels that meet some requirements, for a Python.
+Resolve = Callable[[Bundle, Sequence[str]], list[Package]]
 
 
 def _requirements(texts: Iterable[str], variant: Variant) -> list[Requirement]:
@@ -44,7 +47,9 @@ def unmet(texts: Iterable[str], packages: Sequence[Package], variant: Variant) -
     ]
 
 
-def choose(variant: Variant, needs: Needs) -> list[Package]:
+def choose(
+    variant: Variant, needs: Needs, ask: Resolve = pip_environments.resolve
+) -> list[Package]:
     """The pinned setuptools and its usual company, and whatever else is asked for."""
     pinned = list(lock.named("pypi-setup").packages)
     lacking = unmet(needs.requires, pinned, variant)
@@ -60,7 +65,7 @@ def choose(variant: Variant, needs: Needs) -> list[Package]:
 
     def resolve(*more: str) -> dict[str, Package]:
         kept = [p.name if p.name in free else f"{p.name}=={p.version}" for p in pinned]
-        found = pip_environments.resolve(variant.interpreter, [*wanted, *kept, *more])
+        found = ask(variant.interpreter, [*wanted, *kept, *more])
         return {canonicalize_name(each.name): each for each in found}
 
     chosen = resolve()
