@@ -23,6 +23,7 @@ class Command(NamedTuple):
 GROUPS = {
     "Build": {
         "wheel": Command("wheel", "build wheels of a Python project, for each torch and CUDA"),
+        "run": Command("run", "run any command with the pinned compilers and the cache"),
         "init": Command("init", "write a workspace into this folder", False),
         "bazel": Command("rules_torch.launcher.bazel", "run the pinned Bazel", False),
         "develop": Command("develop", "install a package so that edits take effect in place"),
@@ -102,7 +103,7 @@ def run() -> int | None:
         "BUILD_WORKSPACE_DIRECTORY": str(workspace.find(Path.cwd()) or ROOT),
         "BUILD_WORKING_DIRECTORY": str(Path.cwd()),
     }
-    os.execve(python, [str(python), "-P", "-m", module, *arguments], variables)
+    os.execve(python, [str(python), "-P", "-m", module, *arguments], environment.marked(variables))
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ def stoppable() -> Iterator[None]:
         nonlocal stopping
         if not stopping:
             stopping = True
-            _stop_descendants()
+            stop_descendants()
         elif number != signal.SIGINT:  # A closed terminal sends SIGHUP twice: go on cleaning up.
             return
         raise Stopped(number)
@@ -76,7 +76,7 @@ def _parents() -> dict[_Process, int]:
     return found
 
 
-def _stop_descendants() -> None:
+def stop_descendants() -> None:
     parents, generation = _parents(), {os.getpid()}
     left: set[_Process] = set()
     while children := {each for each, parent in parents.items() if parent in generation} - left:

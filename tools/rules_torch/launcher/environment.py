@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rules_torch.pins import fetch, lock
 from rules_torch.pins.fetch import store
+
+_REPLACED = "RULES_TORCH_REPLACED"
 
 
 def python(interpreter: str, bundles: Sequence[str], folders: Sequence[Path] = ()) -> Path:
@@ -37,3 +40,16 @@ def python(interpreter: str, bundles: Sequence[str], folders: Sequence[Path] = (
 def variables() -> dict[str, str]:
     """This process's variables, less those that would point a pinned Python at the host's."""
     return {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "PYTHONPATH")}
+
+
+def marked(changed: Mapping[str, str]) -> dict[str, str]:
+    """Variables for a command, with a record of ours that they replace."""
+    names = {*os.environ, *changed}
+    before = {n: os.environ.get(n) for n in names if os.environ.get(n) != changed.get(n)}
+    return {**changed, _REPLACED: json.dumps({**before, _REPLACED: None})}
+
+
+def users() -> dict[str, str]:
+    """The variables as the user has them, before `marked`."""
+    merged = {**os.environ, **json.loads(os.environ.get(_REPLACED, "{}"))}
+    return {name: value for name, value in merged.items() if value is not None}

@@ -58,7 +58,7 @@ def _checked(option: str, value: str, choices: Sequence[str], platform: str = NA
     return value
 
 
-def _cuda(text: str, known: Variants) -> str:
+def cuda_named(text: str, known: Variants) -> str:
     config = variants.config_of(text)
     if config in (*known.cudas, ITS_OWN):
         return config
@@ -79,7 +79,7 @@ def combinations(
     rows, reasons = expand(
         known,
         [_checked("--torch", name, list(pinned), platform) for name in torches],
-        [_cuda(text, known) for text in cudas or [ITS_OWN]],
+        [cuda_named(text, known) for text in cudas or [ITS_OWN]],
         [_checked("--python", version, known.pythons_of(suffix), platform) for version in pythons],
         platform=platform,
     )
@@ -87,7 +87,7 @@ def combinations(
         raise Error(f"there is nothing to build: {'; '.join(reasons)}.")
     found = []
     for torch, cuda, python in rows:
-        toolkit = known.bundles.get(f"{_cuda(cuda, known)}-toolkit")
+        toolkit = known.bundles.get(f"{cuda_named(cuda, known)}-toolkit")
         chosen = archs.parse(arch_list, toolkit) if toolkit else ()
         found.append(Variant(known, pinned[torch], cuda, python, chosen, platform))
     return found, reasons

@@ -50,13 +50,12 @@ class Answers:
         self._lock = threading.Lock()
 
     def __call__(self, message: Any, stdin: int) -> Reply:
-        what, words, *rest = message
+        what, words, *_ = message
         try:
             if not self.ended.is_set():
                 if what != "call":
                     return self._request(what, words)
-                variables = {os.fsdecode(k): os.fsdecode(v) for k, v in rest[1].items()}
-                return self._call(Call(words[0], tuple(words[1:]), Path(rest[0]), variables, stdin))
+                return self.call(Call.sent(message, stdin))
         except Exception as error:  # The main thread raises it.
             with self._lock:
                 self.reason = self.reason or error
@@ -77,7 +76,7 @@ class Answers:
             raise LackingError(Needs(requires=frozenset(map(str, lacking))))
         return Reply()
 
-    def _call(self, call: Call) -> Reply:
+    def call(self, call: Call) -> Reply:
         if call.is_for_build_system:
             self._context.want_libraries()  # It looks for them by their files.
         self._context.want_copy(call.cwd)
@@ -86,7 +85,7 @@ class Answers:
         )
         root = str(self._machine.root)
         words = [word.replace(root, "") for word in (str(call.cwd), *call.arguments)]
-        scratch = Path(root, "tmp", digest(words)[:16])
+        scratch = self._machine.scratch / "tmp" / digest(words)[:16]
         said = Reply()
         for step in steps.read(call, policy.read(call), scratch):
             earlier = self.failure

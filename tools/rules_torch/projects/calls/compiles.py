@@ -86,7 +86,7 @@ class Compiler:
         )
 
     def _uses_python(self, content: bytes) -> bool:
-        with tempfile.NamedTemporaryFile(dir=self._context.machine.root) as file:
+        with tempfile.NamedTemporaryFile(dir=self._context.machine.scratch) as file:
             Path(file.name).write_bytes(content)
             nm = self._context.machine.toolchain.program("nm")
             return bool(python_free.first_use(str(nm), file.name))
@@ -105,7 +105,8 @@ class Compiler:
             # One path may be compiled several times, with other flags or headers.
             versions = self._versions[place]
             versions += [work] * (work not in versions)
-            version = versions.index(work)
+            # Other commands may have compiled other files of that name, for the same link.
+            version = work if self._policy.in_place else versions.index(work)
         stem = re.sub(r"\W", "_", Path(shown).stem, flags=re.ASCII)[:80]
         name = f"{stem}-{digest(place, version)[:10]}"
         return Unit(
@@ -161,7 +162,7 @@ class Compiler:
         step, unit, start = compiled.step, compiled.unit, time.monotonic()
         if step.language == "cu" or compiled.text.size > _SMALL_BYTES:
             return None
-        with tempfile.TemporaryDirectory(dir=self._context.machine.root) as folder:
+        with tempfile.TemporaryDirectory(dir=self._context.machine.scratch) as folder:
             output = Path(folder, "host.o")
             if any(map(makes_warnings_errors, step.options)):
                 # It may be a test for a warning, and those depend on comments and macros.

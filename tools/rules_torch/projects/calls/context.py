@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from rules_torch.launcher import ROOT
 from rules_torch.pins.fetch import store
@@ -14,7 +15,6 @@ from rules_torch.projects.calls.reads import Index
 from rules_torch.projects.calls.results import Results
 from rules_torch.projects.calls.steps import Reply
 from rules_torch.projects.calls.tools import Tools
-from rules_torch.projects.copies import Copy
 from rules_torch.projects.machine import cuda
 from rules_torch.projects.machine.layout import Machine
 from rules_torch.projects.needs import LackingError, Needs
@@ -30,17 +30,29 @@ class FailedError(Exception):
         self.reply = reply
 
 
+class Files(Protocol):
+    """The source that a build runs in. See `copies.Copy`."""
+
+    top: Path
+
+    def beside(self, path: Path) -> Path | None: ...
+
+    def is_original(self, path: Path) -> bool: ...
+
+
 @dataclass
 class Context:
     machine: Machine
-    copy: Copy
+    copy: Files
     index: Index
     results: Results
+    given: Mapping[Path, str] = field(default_factory=dict)
     started: int = field(default_factory=time.time_ns)
 
     def __post_init__(self) -> None:
         root, self._store = self.machine.root, store.home().resolve()
         names = {
+            **self.given,
             root: "",
             root / "shared": "",
             self.copy.top: "",
@@ -55,6 +67,8 @@ class Context:
         """Whether a build may read it. One that lies beside the project is copied first."""
         real = Path(os.path.realpath(path))
         if real.is_relative_to(self.machine.root) or f"{real}/".startswith(self._pinned):
+            return True
+        if any(map(real.is_relative_to, self.given)):
             return True
         if path.is_relative_to(self.machine.root):
             self.want_copy(real)

@@ -47,7 +47,7 @@ class Linker:
         if values(options, "-r"):
             return [*render(options), "-nostdlib", "-fno-use-linker-plugin"]
         last = [f"-L{home}/lib64", f"-L{home}/lib64/stubs"] if home else []
-        if values(options, "-shared"):
+        if values(options, "-shared") and not self._policy.in_place:
             options = self._policy.for_link(options)
         else:
             # The build may run this program, and no loader's cache knows the pinned libraries.
@@ -69,7 +69,7 @@ class Linker:
     def link(self, step: Link) -> Reply:
         if step.is_nvcc:
             return self._with_nvcc(step)
-        with tempfile.TemporaryDirectory(dir=self._machine.root) as folder:
+        with tempfile.TemporaryDirectory(dir=self._machine.scratch) as folder:
             listing, trap = Path(folder, "inputs"), Path(folder, "trap.o")
 
             def run(options: Sequence[Option], *more: str) -> Reply:
@@ -112,11 +112,11 @@ class Linker:
             placeholders.write(keys, step.output, self._context)
             return Reply()
         words = [*render(step.options), "-o", str(step.output)]
-        has_rdc = any(each.step.rdc for each in list(self._compiler.done))
+        has_rdc = self._policy.in_place or any(each.step.rdc for each in list(self._compiler.done))
         if not isinstance(step, DeviceLink) and (keys or not has_rdc):
             words += ["-nodlink"] * (not values(step.options, "-nodlink", "-dlto", "-rdc"))
         # Its own names for temporary files hold a process's number, and they reach the output.
-        root = self._machine.root
+        root = self._machine.scratch
         kept = root / "tmp" / f"nvcc-{digest(str(step.output).removeprefix(str(root)))[:16]}"
         kept.mkdir(exist_ok=True)
         try:

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from rules_torch.errors import Error
 from rules_torch.pins.archs import Arch
@@ -48,6 +49,8 @@ def _is_older(standard: str, than: int) -> bool:
 class Policy:
     """`note` is told of each change that may surprise. `is_ours` says if a path may be read."""
 
+    # For `run`: what is linked is for this machine, and may have objects of earlier commands.
+    in_place: ClassVar[bool] = False
     note: Callable[[str], None]
     is_ours: Callable[[Path], bool]
     cuda_home: Path | None = None

@@ -149,7 +149,7 @@ class Preprocessor:
         return {side: shlex.split(text) for side, text in sides.items()}
 
     def _side(self, step: Compile, flags: Sequence[str]) -> tuple[bytes, list[str], bytes]:
-        with tempfile.NamedTemporaryFile(dir=self._machine.root) as listing:
+        with tempfile.NamedTemporaryFile(dir=self._machine.scratch) as listing:
             words = [*flags, "-E", step.source, "-MD", "-MT", "text", "-MF", listing.name]
             reply = self._tools.run(self._tools.gcc("gcc", words), step.call.cwd)
             if reply.status:

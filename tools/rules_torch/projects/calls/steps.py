@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rules_torch.projects.calls.options import Kind, Option, values
 
@@ -27,6 +28,13 @@ class Call:
     cwd: Path
     variables: Mapping[str, str]
     stdin: int | None = None
+
+    @classmethod
+    def sent(cls, message: Any, stdin: int) -> Call:
+        """From a message of `guest.client`."""
+        _, words, cwd, raw = message
+        variables = {os.fsdecode(name): os.fsdecode(value) for name, value in raw.items()}
+        return cls(words[0], tuple(words[1:]), Path(cwd), variables, stdin)
 
     @property
     def is_for_build_system(self) -> bool:

@@ -15,6 +15,8 @@ from rules_torch.projects.machine.layout import Machine
 
 # Marks the calls that nvcc makes of GCC. They come back to us like any other.
 FROM_NVCC = "RULES_TORCH_FROM_NVCC"
+# The folder of our socket, for compilers that serve more than one command.
+BROKER = "RULES_TORCH_BROKER"
 
 
 class Tools:
@@ -26,7 +28,7 @@ class Tools:
         self._variables = {
             "PATH": str(self._toolchain.program("gcc").parent),
             "PWD": "/proc/self/cwd",
-            "TMPDIR": str(machine.root / "tmp"),
+            "TMPDIR": str(machine.scratch / "tmp"),
         }
 
     def more_flags(self, kind: str) -> list[str]:
@@ -48,6 +50,7 @@ class Tools:
         toolkit, root = self._machine.variant.toolkit, self._machine.root
         assert toolkit
         variables = self._variables | {FROM_NVCC: "1", "PATH": str(root / "bin")}
+        variables[BROKER] = str(self._machine.scratch)
         gcc = fetch.tree(self._machine.variant.known.bundles[toolkit.facts["gcc"]])
         variables["LD_LIBRARY_PATH"] = str(gcc / "runtime")
         # It finds its profile, and by that everything else, beside the name that it is given.

@@ -1,4 +1,4 @@
-"""Stands where a compiler does, and hands the call to `rules-torch wheel`.
+"""Stands where a compiler does, and hands the call to `rules-torch wheel` or `run`.
 
 Usage: client.py FOLDER PROGRAM [ARGUMENT...]
 

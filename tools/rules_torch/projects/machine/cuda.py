@@ -67,4 +67,5 @@ def lay_out(
             link(home / "lib64" / library.name, library)
             link(home / "lib64" / re.sub(r"(?<=\.so)\.[\d.]+$", "", library.name), library)
     profile = _PROFILE + _CCCL * (home / "include" / "cccl").is_dir()
-    (home / "bin" / "nvcc.profile").write_text(profile, encoding="utf-8")
+    if not (place := home / "bin" / "nvcc.profile").exists():  # Another command may be reading it.
+        place.write_text(profile, encoding="utf-8")

@@ -38,6 +38,8 @@ class Machine:
     default_archs: tuple[Arch, ...]
     python: Path
     variables: Mapping[str, str]
+    # Has the socket, `tmp` and our own temporary files.
+    scratch: Path
 
     @property
     def site_packages(self) -> Path:
@@ -121,7 +123,9 @@ def lay_out(
     }
     site = pip_environments.site_packages(pip_environments.create(variant.interpreter, chosen))
     interpreter = python.lay_out(root, variant, site, told)
-    return Machine(root, variant, toolchain, chosen, libraries, default, interpreter, variables)
+    return Machine(
+        root, variant, toolchain, chosen, libraries, default, interpreter, variables, root
+    )
 
 
 def _that_compile(codes: Sequence[Arch], variant: Variant) -> tuple[Arch, ...]:

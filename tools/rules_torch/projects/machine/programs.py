@@ -18,6 +18,8 @@ from rules_torch.projects.machine.toolchain import Toolchain
 
 # 1980, the first date that a zip file can hold.
 EPOCH = 315532800
+CLIENT = shlex.join([sys.executable, "-I", "-S", client.__file__])
+CUDA_HOMES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT")
 
 _COMPILERS = {"c++": "g++", "cc": "gcc", "cpp": "gcc -E", "g++": "g++", "gcc": "gcc"}
 _BINUTILS = "addr2line ar as c++filt ld nm objcopy objdump ranlib readelf size strings strip"
@@ -36,21 +38,26 @@ set(CMAKE_IGNORE_PREFIX_PATH / /opt /usr /usr/local)
 """
 
 
-def _compiler(place: Path, root: Path, words: str) -> None:
-    command = shlex.join([sys.executable, "-I", "-S", client.__file__, str(root)])
-    place.parent.mkdir(parents=True, exist_ok=True)
-    place.write_text(f'#!/bin/sh\nexec {command} {words} "$@"\n', encoding="utf-8")
-    place.chmod(0o755)
+def compilers(root: Path, variant: Variant, broker: str, check: str = "") -> None:
+    """`broker` is the folder of our socket and `check` a first line, both as text for a shell."""
+    places = {root / "bin" / name: words for name, words in _COMPILERS.items()}
+    places |= {root / "cuda/bin/nvcc": "nvcc"} if variant.toolkit else {}
+    for place, words in places.items():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        text = f'#!/bin/sh\n{check}exec {CLIENT} {broker} {words} "$@"\n'
+        place.write_text(text, encoding="utf-8")
+        place.chmod(0o755)
+
+
+def binutils(root: Path, toolchain: Toolchain) -> None:
+    for name in _BINUTILS.split():
+        link(root / "bin" / name, toolchain.program(name))
 
 
 def lay_out(root: Path, variant: Variant, toolchain: Toolchain) -> None:
     folder = root / "bin"
-    for name, words in _COMPILERS.items():
-        _compiler(folder / name, root, words)
-    if variant.toolkit:
-        _compiler(root / "cuda/bin/nvcc", root, "nvcc")
-    for name in _BINUTILS.split():
-        link(folder / name, toolchain.program(name))
+    compilers(root, variant, shlex.quote(str(root)))
+    binutils(root, toolchain)
     for name, bundle in {"cmake": "cmake", "gmake": "make", "make": "make"}.items():
         link(folder / name, fetch.tree(variant.known.bundles[bundle]) / "bin" / bundle)
     for name in _FROM_THIS_MACHINE.split():
@@ -85,5 +92,5 @@ def variables(
     fixed = {"PATH": os.pathsep.join(map(str, filter(None, [*folders, own.get("PATH")])))}
     fixed["TMPDIR"] = str(root / "tmp")
     if variant.toolkit:
-        fixed |= dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"), str(root / "cuda"))
+        fixed |= dict.fromkeys(CUDA_HOMES, str(root / "cuda"))
     return {name: str(value) for name, value in {**usual, **own, **fixed}.items()}

@@ -68,9 +68,13 @@ def _rules_digest() -> str:
     return found.hexdigest()
 
 
+def key_of(variant: Variant, workspace: Workspace) -> str:
+    return digest(_rules_digest(), variant.configs(), workspace.settings())
+
+
 def lay_out(root: Path, variant: Variant, workspace: Workspace) -> Toolchain:
     """Give `root` the toolchain's files, at the paths that Bazel's actions have them."""
-    key = digest(_rules_digest(), variant.configs(), workspace.settings())
+    key = key_of(variant, workspace)
 
     def fill(staged: Path) -> None:
         for path, built in workspace.outputs(_TARGET, variant).items():
