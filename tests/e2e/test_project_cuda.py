@@ -95,3 +95,16 @@ def test_nvidias_libraries_are_fetched_when_they_are_used(tmp_path):
     assert {"libcufft.so.11", "libnvidia-ml.so.1"} <= set(binary.needed) and not binary.gpu_codes
     assert "$ORIGIN/../nvidia/cufft/lib" in binary.rpath
     assert canary.requirements(built) == ["six", "torch==2.6.0"]
+
+
+def test_a_compiler_that_the_project_downloads_is_not_used(tmp_path):
+    change = "os.environ['PYTORCH_NVCC'] = '/bin/false'"
+    assert "the pinned nvcc stands for" in build(project(tmp_path, change), *CUDA)[1]
+
+
+def test_a_project_finds_nvidias_packages_by_their_metadata(tmp_path):
+    change = """
+import importlib.metadata
+assert [each for each in importlib.metadata.distributions() if "nccl" in each.name]
+"""
+    assert "uses NVIDIA's packages" in build(project(tmp_path, change), *CUDA)[1]

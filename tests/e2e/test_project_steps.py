@@ -270,3 +270,30 @@ def test_the_first_error_is_shown_and_the_log_has_the_warnings(tmp_path):
     with open(said.split("The whole log is ")[1].strip()) as log:
         assert "unused0" in log.read()
     assert "unused0" in wheel(source, *CPU, "-v").stderr
+
+
+def test_a_folder_that_the_user_names_is_read_and_its_place_is_not_in_the_wheel(tmp_path):
+    change = "module.include_dirs = [os.environ['DEPENDENCY']]"
+    source = plain(tmp_path / "a/b/c/d", change, {"value.h": None})
+    wheels = []
+    for name, value in ("one", 1), ("two", 1), ("two", 2):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "value.h").write_text(f"char* at = __FILE__;\n#define VALUE {value}")
+        built, _ = build(source, *CPU, f"--env=DEPENDENCY={tmp_path / name}")
+        assert evaluate(built) == str(value)
+        wheels.append(built.read_bytes())
+    assert wheels[0] == wheels[1]
+    assert "value.h: No such file" in refusal(source, *CPU, "--env=DEPENDENCY=/usr/include")
+
+
+@pytest.mark.parametrize("torch", ["2.6", "2.16"])
+def test_a_usual_build_needs_no_whole_torch_and_python_starts_quietly(tmp_path, torch):
+    change = """
+    import datetime, importlib.metadata, torch.utils.cpp_extension as builder
+    assert issubclass(datetime.datetime, datetime.date)
+    assert importlib.metadata.version("setuptools")
+    assert not subprocess.run([sys.executable, "-c", ""], capture_output=True).stderr
+    assert os.path.isfile(builder.include_paths()[0] + "/ATen/ATen.h")
+    """
+    _, said = build(plain(tmp_path / "source", change), *CPU, f"--torch={torch}")
+    assert "all of torch" not in said

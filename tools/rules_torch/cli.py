@@ -49,6 +49,7 @@ GROUPS = {
     },
     "In a checkout": {
         "bench": Command("dev.bench", "time builds against CMake's and setup.py's"),
+        "plan_projects": Command("dev.plan_projects", "plan the builds of real projects"),
         "reference": Command("dev.reference", "write docs/reference"),
     },
 }

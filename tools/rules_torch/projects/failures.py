@@ -8,7 +8,11 @@ from pathlib import Path
 from rules_torch.errors import Error
 
 _COMPILERS_ERROR = re.compile(r"(?m)^.*(\berror\b[ \w#-]*:|\bfatal +:).*$")
-_CMAKES_ERROR = re.compile(r"(?m)^(CMake Error|.*meson\.build:\d+:\d+: ERROR).*$")
+_SYSTEMS_ERROR = re.compile(
+    r"(?m)^(CMake Error|.*meson\.build:\d+:\d+: ERROR|ninja: error|make\S*: \*+ No rule).*$"
+)
+# In a traceback, a frame of Python's own or of a package's.
+_OTHERS_FRAME = re.compile(r'(?m)^ +File "[^"]*/(lib/python3|pyproject_hooks/).*\n(    .*\n)*')
 _LINES = 14
 _ADVICE = {
     r"No module named '(pkg_resources|setuptools\.command\.(test|upload|register))'": (
@@ -21,7 +25,11 @@ _ADVICE = {
     ),
     r"fatal error: (?P<name>\S+): No such file": (
         "If {name} is in a submodule, check that out. This machine's headers are never used: give "
-        "a Python package that has it with --with."
+        "a Python package that has it with --with, or a copy with --env CPATH=/its/folder."
+    ),
+    r"urlopen error|Failed to clone|Could not resolve host": (
+        "The project downloads something. If it has a setting that names a copy, pass that with "
+        "--env or -C. Behind a proxy, add --env https_proxy."
     ),
     r"KeyError: '(?P<name>[A-Z_0-9]+)'": "The shell's variables are hidden: add --env {name}.",
     r"CUDA_HOME environment variable is not set|nvcc'?:? (command )?not found": (
@@ -38,12 +46,12 @@ def _first_error(text: str, pattern: re.Pattern[str]) -> list[str]:
 
 def explain(said: str, compiler: str, log: Path, folder: Path) -> Error:
     """`said` is the build's output, and `compiler` that of the call which has ended it."""
-    last = said.strip().splitlines()[-_LINES:]
+    last = _OTHERS_FRAME.sub("", said).strip().splitlines()[-_LINES:]
     shown = _first_error(compiler, _COMPILERS_ERROR) or compiler.strip().splitlines()[:_LINES]
     # A build may go on after a call that has failed, and fail for another reason.
-    is_cause = shown and (shown[0] in said or not _first_error(said, _CMAKES_ERROR))
+    is_cause = shown and (shown[0] in said or not _first_error(said, _SYSTEMS_ERROR))
     text = "\n  ".join(
-        line[:400] for line in (shown if is_cause else _first_error(said, _CMAKES_ERROR) or last)
+        line[:400] for line in (shown if is_cause else _first_error(said, _SYSTEMS_ERROR) or last)
     )
     found = ((re.search(pattern, text), advice) for pattern, advice in _ADVICE.items())
     advice = next((advice.format(**match.groupdict()) for match, advice in found if match), "")

@@ -17,7 +17,7 @@ from rules_torch.errors import Error
 from rules_torch.launcher import pip_environments
 from rules_torch.pins.archs import Arch, torch_list
 from rules_torch.pins.variants import Variant
-from rules_torch.projects import failures
+from rules_torch.projects import failures, given
 from rules_torch.projects.calls import archs, placeholders, server
 from rules_torch.projects.calls.answers import Answers
 from rules_torch.projects.calls.compiles import Compiled, Mode
@@ -99,6 +99,9 @@ class Build:
         self._asks_for_requirements = (
             request.table.backend != SETUPTOOLS or b"setup_requires" in text
         )
+        lists = ((k, [v] if isinstance(v, str) else v) for k, v in request.settings.items())
+        settings = [(key, value) for key, values in lists for value in values]
+        self._given = given.folders([*request.variables.items(), *settings])
         self._forced: Sequence[Arch] = ()
         self._notes: set[str] = set()
 
@@ -116,7 +119,11 @@ class Build:
         request, copy, variant = self._request, self._copy, self._variant
         copy.refresh(self._needs.paths)
         told = {
-            "beside": list(map(str, copy.linked.values())),
+            "beside": [
+                str(each)
+                for each in copy.linked.values()
+                if not any(path.is_relative_to(each) for path in self._given)
+            ],
             "modules": request.table.extensions(copy.project, bool(variant.toolkit)),
         }
         machine = layout.lay_out(
@@ -124,7 +131,8 @@ class Build:
         )
         folders = [copy.top, *map(copy.place, self._needs.paths)]
         folders += [machine.root / name for name in layout.WRITABLE]
-        context = Context(machine, copy, Index(machine.root, folders), self.builder.results)
+        index = Index(machine.root, [*folders, *self._given])
+        context = Context(machine, copy, index, self.builder.results, self._given)
         policy = Policy(
             self._note,
             context.is_ours,

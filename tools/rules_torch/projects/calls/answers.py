@@ -70,7 +70,9 @@ class Answers:
                 f"the build uses {words[0]}, so it needs all of torch: some gigabytes"
             )
             raise LackingError(Needs(real_torch=True))
-        if what == "path":
+        if what == "note":
+            self._policy.note(words[0])
+        elif what == "path":
             self._context.want_copy(Path(words[0]))
         elif lacking := packages.unmet(words, self._machine.packages, self._machine.variant):
             raise LackingError(Needs(requires=frozenset(map(str, lacking))))

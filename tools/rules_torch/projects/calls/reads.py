@@ -47,8 +47,8 @@ class Index:
         self._digests: dict[str, tuple[tuple[int, int], str]] = {}
 
     def covers(self, name: str) -> bool:
-        """Whether a path that starts at the root lies in one of the folders."""
-        return any(f"{self._root}{name}".startswith(f"{top}/") for top in self._tops)
+        """Whether a path, which may start at the root, lies in one of the folders."""
+        return any(os.path.join(self._root, name).startswith(f"{top}/") for top in self._tops)
 
     def _forget(self, folder: str) -> None:
         _, files, _ = self._listed.pop(folder, (None, [], []))

@@ -9,7 +9,9 @@ import importlib.machinery
 import os
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from contextlib import ExitStack
+from functools import partial
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from . import settings
@@ -61,6 +63,9 @@ def fill(torch: dict[str, Any]) -> None:
     for name in ("torch.backends.mps", "torch.xpu"):
         _module(name, **dict.fromkeys(("_is_compiled", "is_available", "is_built"), lambda: False))
     _module("torch.cuda")
+    # `cpp_extension` imports these two from 2.14 on.
+    _module("torch._utils_internal", get_file_path=partial(os.path.join, os.path.dirname(folder)))
+    _module("torch.monitor", _WaitCounter=lambda name: SimpleNamespace(guard=ExitStack))
     cmake = os.path.join(folder, "share", "cmake")
     _module("torch.utils", os.path.join(folder, "utils"), cmake_prefix_path=cmake)
     torch["__version__"] = importlib.import_module("torch.torch_version").__version__

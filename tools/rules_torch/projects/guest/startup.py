@@ -53,8 +53,11 @@ def _stop_the_calendar(now: int) -> None:
 
     class Same(type):
         def __instancecheck__(cls, value: object) -> bool:
+            return issubclass(type(value), cls)
+
+        def __subclasscheck__(cls, other: type) -> bool:
             real = cls.__mro__[1] if cls.__module__ == "datetime" else cls
-            return type.__instancecheck__(real, value)
+            return type.__subclasscheck__(real, other)
 
     def fixed(base: Any, **methods: Any) -> type:
         made = {name: staticmethod(method) for name, method in methods.items()}
@@ -106,6 +109,16 @@ _TOLD: dict[str, tuple[str, ...]] = {}
 
 
 def start() -> None:
+    """Python may read a .pth file twice, and goes on after an error in one."""
+    if not _TOLD:
+        try:
+            _start()
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+            os._exit(1)
+
+
+def _start() -> None:
     told = settings.read()
     _sort_folders()
     _stop_the_calendar(int(os.environ.get("SOURCE_DATE_EPOCH") or told["epoch"]))

@@ -64,7 +64,31 @@ def _patch_builder(builder: Any, told: Any) -> None:
     builder._get_cuda_arch_flags = arch_flags
 
 
+def _project_asks() -> bool:
+    """Whether the call comes from the project's own code, through only the standard library."""
+    import traceback
+
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    between = (os.path.dirname(__file__), os.path.dirname(os.__file__), "<frozen")
+    return not next(file for file in files if not file.startswith(between)).startswith(sys.prefix)
+
+
+def _keep_our_nvcc() -> None:
+    """By this variable, projects give torch a compiler that they have downloaded."""
+    kind: Any = type(os.environ)
+    assign = kind.__setitem__
+
+    def assign_ours(self: Any, name: str, value: str) -> None:
+        if name == "PYTORCH_NVCC":
+            settings.tell("note", f"the pinned nvcc stands for the project's {name}")
+            value = "nvcc"
+        assign(self, name, value)
+
+    kind.__setitem__ = assign_ours
+
+
 def install(told: Any) -> None:
+    _keep_our_nvcc()
     patches: dict[str, Callable[[Any, Any], None]] = {
         "torch": _patch_torch,
         "torch.utils.cpp_extension": _patch_builder,
@@ -87,6 +111,13 @@ def install(told: Any) -> None:
 
             spec.loader.exec_module = load_and_patch
             return spec
+
+        @staticmethod
+        def find_distributions(context: Any) -> list[Any]:
+            wanted = (context.name or "nvidia").lower().startswith("nvidia")
+            if wanted and told["cuda"] and not told["real_torch"] and _project_asks():
+                settings.need("torch", "NVIDIA's packages")
+            return []
 
     finder: Any = Finder
     sys.meta_path.insert(0, finder)
