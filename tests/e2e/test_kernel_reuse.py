@@ -81,13 +81,15 @@ def test_the_machine_code_equals_stock_nvccs_with_every_shortcut(bazel, cuda):
     text = (parts / "common.cu.parts/host.trimmed").read_text()
     assert "fill_floats" in text
     assert "never_named" not in text
-    shared = {
-        (name, each)
-        for name in ("common", "by_architecture", "small_blocks", "built_in")
-        for each in ("8.0", "8.6", "9.0")
-        if not (parts / f"{name}.cu.parts/sm_{each.replace('.', '')}.reached").stat().st_size
-    }
-    assert shared == {("common", "8.6"), ("common", "9.0"), ("by_architecture", "8.6")}
+
+    def spared(ending):
+        files = (path for path in parts.glob(f"*/sm_[89]?{ending}") if not path.stat().st_size)
+        return {f"{path.parent.name.partition('.')[0]} {path.name[3:5]}" for path in files}
+
+    everywhere = {f"{Path(name).stem} 86" for name in kernels.FILES if name.endswith(".cu")}
+    parsed_once = everywhere - {"limits 86"} | {"built_in 90", "limits 90", "small_blocks 90"}
+    assert spared(".code") == (set() if cuda == "cu121" else parsed_once)
+    assert spared(".reached") == {"by_architecture 86", "common 86", "common 90", "limits 90"}
 
 
 def test_a_further_architecture_repeats_no_optimizer(bazel):

@@ -55,11 +55,25 @@ __global__ void __launch_bounds__(32, 17) crowd(float* f, const float* g, int n)
 """
 _BUILT_IN = "__global__ void pairs(unsigned* x) { x[0] = __vadd2(x[1], x[2]) + sinpif(x[3]); }\n"
 
+# Its constant differs for 8.6, in no function's text.
+_LIMITS = """
+#if __CUDA_ARCH__ == 860
+constexpr int most = 1536;
+#else
+constexpr int most = 2048;
+#endif
+constexpr int half_of_most() { return most / 2; }
+template <int N = half_of_most()> struct Limit { static __device__ int get() { return N; } };
+inline __device__ int limit() { return Limit<>::get(); }
+__global__ void limited(int* x) { *x = limit(); }
+"""
+
 FILES = {
     "include/ATen/Functions.h": _LIBRARY,
     "common.cu": _COMMON,
     "by_architecture.cu": _BY_ARCHITECTURE,
     "small_blocks.cu": _SMALL_BLOCKS,
+    "limits.cu": _LIMITS,
     "built_in.cu": _BUILT_IN,
 }
-KERNEL_COUNT = 8
+KERNEL_COUNT = 9

@@ -117,10 +117,13 @@ def test_what_llvm_does_not_take_whole_is_passed_on(library, tmp_path, monkeypat
     else:
         monkeypatch.setattr(prune, "_LINE_TABLES_ONLY", 3)
     plan, source, output, digest = (tmp_path / name for name in ("plan", "in", "out", "digest"))
+    unequal = tmp_path / "unequal"
     plan.write_text(json.dumps({"cicc": ["cicc"]}))
     source.write_bytes(gzip.compress(code))
-    monkeypatch.setattr(sys, "argv", ["prune", *map(str, (plan, library, source, output, digest))])
+    monkeypatch.setattr(
+        sys, "argv", ["prune", *map(str, (plan, library, source, output, digest, unequal))]
+    )
     prune.main()
     assert gzip.decompress(output.read_bytes()) == code
-    assert digest.read_text() == ""
+    assert (digest.read_text(), unequal.read_text()) == ("", "all")
     assert f"another torch may not reuse the kernels of {source}" in capsys.readouterr().err

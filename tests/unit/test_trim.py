@@ -71,7 +71,7 @@ CASES = {
         inline int operator<<(Out, const Made&) { return 1; }
         inline int operator>>(Out, Heir) { return 2; }
         inline int operator+(Out, Any) { return 3; }
-        int operator<<(Out, const Dead&); template <class T> int operator-(DeadBox<T>, Out); }""",
+        int operator<<(Out, const Dead&); template <class T> int operator+(DeadBox<T>, Out); }""",
         "n::Out out; say(out << 1); say(out >> 1); say(out + 1.0);",
     ),
     "virtual functions and data": (
@@ -113,6 +113,57 @@ CASES = {
         # 1 ")x"; enum Colour { red, green }; enum Dead { dead_one };
         inline int not_explicit() { return 7; } inline int dead_noexcept() { return 0; }""",
         "say(a<1>() + b() + c(1) + d() + e() + F().x + green + not_explicit());",
+    ),
+    "namespaces of one name": (
+        """namespace a::detail { inline int f(...) { return 1; } inline int f(int) { return 2; } }
+        namespace b::detail { inline int f(int dead) { return 3; } }
+        namespace c { using namespace a; namespace d = detail; inline int g(); }
+        inline int c::g() { return detail::f(1) + d::f(1); }""",
+        "say(::a::detail::f(1)); say(c::g()); say(c::d::f(1));",
+    ),
+    "a lambda's namespace": (
+        """template <class T> int f(T, long) { return 1; }
+        namespace n { inline auto make() { return [] {}; }
+        template <class T> int f(T, int) { return 2; } }
+        namespace m { inline int g() { return 3; } template <class T> int f(T, char dead); }""",
+        "say(f(n::make(), 1)); say(m::g());",
+    ),
+    "overloads for classes that nothing names": (
+        """template <class T> struct Dead {}; inline int f(int) { return 1; }
+        template <class T> struct Spelt { Spelt(int) {} };
+        template <class T> struct Listed { Listed(int, int) {} }; struct Two { long a, b; };
+        namespace n { inline int f(...) { return 2; } template <class T> int f(const Dead<T>&);
+        template <class T> int g(...) { return 3; }
+        template <class T> int g(const Spelt<T>&) { return 4; }
+        inline int h(Two, ...) { return 5; } template <class T> int h(Listed<T>, T) { return 6; } }
+        struct Unused {}; namespace m { int f(Unused&); }
+        namespace m { template <class T> constexpr int finds = requires(T t) { f(t); }; }""",
+        "say(n::f(1)); say(n::g<int>(1)); say(n::h({1, 2}, 3)); say(m::finds<int>);",
+    ),
+    "an operator that hides another": (
+        """namespace a { struct A {}; template <class T> int operator+(T, long) { return 1; } }
+        inline int operator+(a::A, int) { return 2; }
+        namespace n { struct Unused {}; struct Dead {}; int operator+(Unused&, int);
+        int operator+(Dead&, int); inline int f() { return a::A() + 1; } }""",
+        "say(n::f());",
+    ),
+    "nested classes and friends": (
+        """namespace n { struct Dead { struct In {}; }; struct Box { using In = int; };
+        template <class> class DeadFriend; class Friend; }
+        template <class T> struct Id { static const int n = 0; };
+        template <> struct Id<n::Dead::In> { static const int n = 1; };
+        template <> struct Id<n::Box::In> { static const int n = 2; };
+        class A { int x = 3; friend class n::Friend; template <class> friend class n::DeadFriend; };
+        class n::Friend { public:
+        template <class T> static constexpr int sees = requires { T().x; }; };""",
+        "say(Id<int>::n); say(n::Friend::sees<A>);",
+    ),
+    "plain data": (
+        """inline int run(int n) { say(n); return n; }
+        struct A { operator int() { return run(3); } };
+        static int a = run(1); const int b[] = {(run)(2)}; static int c = A{};
+        static const int dead[] = {sizeof(int), (1 << 2) | 1};""",
+        "",
     ),
     "pragmas and lines": (
         """constexpr int times = 2; inline void dead() {\n#pragma GCC unroll 2

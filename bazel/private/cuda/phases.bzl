@@ -4,7 +4,7 @@
     per arch:  preprocess -> cicc -> ptxas
     per list:  fatbinary -> a data object
 
-With `reuse_kernels`, cicc is only its front end, and `reuse.bzl` has the rest. With `trim_headers`,
+With `reuse_kernels`, `reuse.bzl` runs cicc in stages. With `trim_headers`,
 the three programs that parse C++ get only what the file reaches of its headers.
 """
 
@@ -15,7 +15,7 @@ load("//bazel/private/cc:context.bzl", "without_preprocessor_flags")
 load("//bazel/private/cc:preprocess.bzl", "describe", "preprocess")
 load("//toolchains/gcc:toolchain.bzl", "gcc_of")
 load(":nvcc.bzl", "plan", "tool_runtime", "toolkit_of")
-load(":reuse.bzl", "REUSE_ATTRS", "optimize")
+load(":reuse.bzl", "REUSE_ATTRS", "compile_in_stages")
 
 visibility(["//bazel/...", "//tests/..."])
 
@@ -98,10 +98,9 @@ def _trim(ctx, job, unit, source):
     return struct(text = files[0], keys = files[1])
 
 def _devices(ctx, job, unit, name, trimmed, plans):
-    """Returns each architecture's PTX (`compute`), machine code (`sm`) and `stub`."""
+    """Returns each architecture's PTX (`compute`) and machine code (`sm`), and the newest one's stub."""
     toolkit = toolkit_of(ctx)
     program, first = (ctx.attr._trimmed, ["device", trimmed.keys]) if trimmed else (ctx.attr._device, [])
-    compiled, stubs = {}, {}
 
     def step(architecture):
         code = code_of("sm", architecture)
@@ -110,17 +109,22 @@ def _devices(ctx, job, unit, name, trimmed, plans):
             run = lambda program, mnemonic, verb, *arguments: _run(ctx, program, mnemonic, "%s %s for %s" % (verb, describe(unit), code), *arguments),
         )
 
-    for each, files in plans.items():
-        source = _preprocessed(ctx, job, unit, files[0], code_of("sm", each))
-        compiled[each], stubs[each] = step(each).file(".code" if job.reuse_kernels else ".ptx"), step(each).file(".stub")
-        step(each).run(program, "CudaDevice", "Compiling", first + [files[1], name, source], [compiled[each], stubs[each]], toolkit.cicc_files)
+    def cicc(each, source, output):
+        stub = step(each).file(".stub")
+        step(each).run(program, "CudaDevice", "Compiling", first + [plans[each][1], name, source], [output, stub], toolkit.cicc_files)
+        return stub
+
+    sources = {each: _preprocessed(ctx, job, unit, files[0], code_of("sm", each)) for each, files in plans.items()}
     if job.reuse_kernels:
-        compiled = optimize(ctx, step, compiled, {each: files[2] for each, files in plans.items()})
-    devices = {}
+        compiled = compile_in_stages(ctx, step, cicc, sources, {each: files[2] for each, files in plans.items()}, job.rdc)
+    else:
+        ptx = {each: step(each).file(".ptx") for each in plans}
+        compiled = struct(ptx = ptx, stub = [cicc(each, sources[each], ptx[each]) for each in plans][-1])
+    images = {}
     for each, files in plans.items():
-        devices[each] = struct(compute = compiled[each], sm = step(each).file(".cubin"), stub = stubs[each])
-        step(each).run(ctx.attr._assemble, "CudaAssemble", "Assembling", [files[-1], compiled[each]], [devices[each].sm], [toolkit.programs["ptxas"]])
-    return devices
+        images[each] = struct(compute = compiled.ptx[each], sm = step(each).file(".cubin"))
+        step(each).run(ctx.attr._assemble, "CudaAssemble", "Assembling", [files[-1], compiled.ptx[each]], [images[each].sm], [toolkit.programs["ptxas"]])
+    return images, compiled.stub
 
 def _host(ctx, job, unit, name, source, trimmed, device_stub, plans):
     gcc = gcc_of(ctx)
@@ -196,10 +200,10 @@ def compile_in_phases(ctx, job, units):
         name = "%s/%s" % (job.identity, unit.stem.removeprefix("_objs/"))
         source = _preprocessed(ctx, job, unit, plans.host[0], "host")
         trimmed = _trim(ctx, job, unit, source) if job.trim_headers else None
-        devices = _devices(ctx, job, unit, name, trimmed, plans.device)
+        devices, stub = _devices(ctx, job, unit, name, trimmed, plans.device)
 
         # As nvcc does, the host takes the stub of the newest architecture.
-        host = _host(ctx, job, unit, name, source, trimmed, devices.values()[-1].stub, plans.host)
+        host = _host(ctx, job, unit, name, source, trimmed, stub, plans.host)
         images = {code: getattr(devices[architecture_of(code)], code.partition("_")[0]) for code in job.codes}
         objects += _fatbin(ctx, job, unit, name, images, host, plans.fatbin)
     return objects

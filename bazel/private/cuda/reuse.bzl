@@ -1,8 +1,10 @@
-"""What comes between cicc's front end and ptxas, so that equal kernels are optimized once.
+"""Runs cicc in stages, so that equal kernels are parsed and optimized once.
 
-    prune -> share before -> optimizer -> share after
+    the oldest of related architectures:  mark -> front end -> prune -> optimizer
+    the others:  share sources -> front end -> prune -> share before -> optimizer -> share after
 
-No key of an optimizer or of ptxas holds another architecture's files.
+Where another has done the work, a stage gets an empty file. No key of an optimizer or of ptxas holds
+another architecture's files.
 """
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
@@ -25,7 +27,7 @@ def _new_llvm(reuse_kernels):
 
 REUSE_ATTRS = {
     "_" + name: attr.label(default = "//tools/rules_torch/actions:" + name, cfg = "exec")
-    for name in ("optimize", "prune", "share")
+    for name in ("mark", "optimize", "prune", "share")
 } | {
     "_kernel_reuse": attr.label(default = "//bazel/flags:kernel_reuse"),
     "_new_llvm": attr.label(default = _new_llvm),
@@ -36,40 +38,64 @@ def reuses_kernels(ctx):
     """Returns whether the target, the flag and the toolkit all allow it."""
     return ctx.attr.reuse_kernels and ctx.attr._kernel_reuse[BuildSettingInfo].value and toolkit_of(ctx).kernel_reuse
 
-def _share(ctx, when, digests, sources, outputs):
+def _share(ctx, words, outputs):
+    inputs = [word for word in words if type(word) == "File" and word not in outputs]
+    run_python(ctx, ctx.attr._share, [ctx.actions.args().add_all(words)], inputs, outputs, "CudaShare")
+
+def _around_optimizer(ctx, when, digests, sources, outputs):
     """The oldest of a group keeps its own file, and so waits for no other."""
     oldest = digests.keys()[0]
     ctx.actions.symlink(output = outputs[oldest], target_file = sources[oldest])
     if len(digests) > 1:
-        words = ctx.actions.args().add(when)
-        for each, digest in digests.items():
-            words.add_all([code_of("sm", each), digest, sources[each], "" if each == oldest else outputs[each]])
-        inputs = digests.values() + sources.values()[1 if when == "before" else 0:]
-        run_python(ctx, ctx.attr._share, [words], inputs, outputs.values()[1:], "CudaShare")
+        rows = [[code_of("sm", each), digest, sources[each], "" if each == oldest else outputs[each]] for each, digest in digests.items()]
+        _share(ctx, [when] + [word for row in rows for word in row], outputs.values()[1:])
 
-def optimize(ctx, step, bitcodes, plans):
-    """Declares the actions that turn the front end's output into PTX.
+def _inputs(ctx, step, group, sources, plans, unequal):
+    """Returns what the front end gets for each of some related architectures."""
+    oldest, others = group[0], group[1:]
+    inputs = {each: step(each).file(".input.ii") for each in group}
+    candidates = step(oldest).file(".candidates")
+    pairs = [word for each in others for word in (code_of("sm", each), sources[each])]
+    step(oldest).run(ctx.attr._mark, "CudaMark", "Comparing", [plans[oldest], sources[oldest]] + pairs, [inputs[oldest], candidates])
+    rows = [word for each in others for word in (code_of("sm", each), sources[each], inputs[each])]
+    _share(ctx, ["sources", candidates, unequal[oldest]] + rows, inputs.values()[1:])
+    return inputs
+
+def compile_in_stages(ctx, step, front_end, sources, plans, rdc):
+    """Declares the actions that turn preprocessed files into PTX.
 
     Args:
         ctx: The context of a rule with REUSE_ATTRS.
         step: Gives for an architecture a struct that declares a `file` and can `run` a phase.
-        bitcodes: The front end's output for each architecture, from old to new.
+        front_end: Declares cicc's front end for an architecture, an input and an output, and returns its stub.
+        sources: The preprocessed file for each architecture, from old to new.
         plans: The optimizer's plan for each.
+        rdc: Whether the code is relocatable, and so is not pruned.
 
     Returns:
-        The PTX for each.
+        A struct: the `ptx` for each, and the newest one's `stub`.
     """
-    results = {}
-    for group in related_groups(bitcodes.keys()):
-        pruned, digests, reached, optimized, ptx = [
+    results, stub = {}, None
+
+    # Older toolkits keep every variable.
+    prunes_marks = not rdc and [int(part) for part in toolkit_of(ctx).version.split(".")] >= [12, 4]
+    for group in related_groups(sources.keys()):
+        code, pruned, digests, unequal, reached, optimized, ptx = [
             {each: step(each).file(ending) for each in group}
-            for ending in (".pruned", ".digest", ".reached", ".optimized", ".ptx")
+            for ending in (".code", ".pruned", ".digest", ".unequal", ".reached", ".optimized", ".ptx")
         ]
+        llvm = ctx.files._old_llvm if number_of(group[0]) < _NEW else ctx.files._new_llvm
+        shares_front_end = llvm and len(group) > 1 and prunes_marks
+        inputs = _inputs(ctx, step, group, sources, plans, unequal) if shares_front_end else sources
+        stubs = [front_end(each, inputs[each], code[each]) for each in group]
         for each in group:
-            llvm = (ctx.files._old_llvm if number_of(each) < _NEW else ctx.files._new_llvm) or [""]
-            step(each).run(ctx.attr._prune, "CudaPrune", "Pruning", [plans[each], llvm[0], bitcodes[each]], [pruned[each], digests[each]])
+            step(each).run(ctx.attr._prune, "CudaPrune", "Pruning", [plans[each], (llvm or [""])[0], code[each]], [pruned[each], digests[each], unequal[each]])
             step(each).run(ctx.attr._optimize, "CudaOptimize", "Optimizing", [plans[each], reached[each]], [optimized[each]], toolkit_of(ctx).cicc_files)
-        _share(ctx, "before", digests, pruned, reached)
-        _share(ctx, "after", digests, optimized, ptx)
+        _around_optimizer(ctx, "before", digests, pruned, reached)
+        _around_optimizer(ctx, "after", digests, optimized, ptx)
         results |= ptx
-    return results
+        if group[-1] == sources.keys()[-1]:
+            stub = step(group[-1]).file(".shared.stub") if shares_front_end else stubs[-1]
+            if shares_front_end:
+                _share(ctx, ["stub", stubs[0], stubs[-1], stub], [stub])
+    return struct(ptx = results, stub = stub)

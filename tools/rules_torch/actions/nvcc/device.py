@@ -2,7 +2,7 @@
 
 Usage: device PLAN NAME INPUT OUTPUT STUB
 
-The output is PTX, or the front end's bitcode in gzip's format.
+The output is PTX, or the front end's bitcode in gzip's format. An empty input gives empty outputs.
 """
 
 import gzip
@@ -62,6 +62,10 @@ def portable_bitcode(bitcode: bytes) -> bytes:
 
 def compile_device(plan: str, name: str, source: str, output: str, stub: str) -> None:
     command, code = planned(plan)["cicc"], Path(output)
+    if not Path(source).stat().st_size:
+        code.write_bytes(b"")
+        Path(stub).write_bytes(b"")
+        return
     with scratch_folder(output, name) as scratch:
         if {"-generate-line-info", "-lgenfe"} & set(command):
             marked = without_torch_version(Path(source).read_bytes())

@@ -3,7 +3,7 @@
 Usage: llvm LIBRARY SUMMARY
 
 It drops what nothing refers to, and numbers the front end's temporaries anew. SUMMARY gets the
-names that the rest uses but lacks, one to a line, and then its annotations as LLVM prints them.
+marks that the rest reaches and the names that it lacks, one to a line, and then its annotations.
 LIBRARY is llvmlite's library, whose own Python modules need another Python.
 """
 
@@ -19,6 +19,11 @@ from pathlib import Path
 # The front end's count includes the temporaries of functions that are dropped.
 _TEMPORARY = re.compile(rb"(_Z.*\$)\d+")
 _INTERNAL_LINKAGE = 8
+
+MARK = b"rules_torch_unequal_"
+_MARKED = re.compile(rb"_ZZ(.*)E\d+%b" % MARK)
+# A constructor or destructor has several symbols, and a mark holds one of them.
+_VARIANT = re.compile(rb"(?<=[CD])\d")
 
 
 class Library:
@@ -69,6 +74,24 @@ def _renumber(llvm: Library, module: c_void_p) -> None:
             count += 1
 
 
+def _functions(llvm: Library, module: c_void_p) -> set[bytes]:
+    """Return their names as they are in those of their static variables."""
+    names = (llvm.name(each) for each in llvm.values(module, "Functions"))
+    mangled = (
+        each[2:] if each.startswith(b"_Z") else b"%d%b" % (len(each), each) for each in names
+    )
+    return {_VARIANT.sub(b"", each) for each in mangled}
+
+
+def _drop_unused(llvm: Library, module: c_void_p) -> list[bytes]:
+    """Return the marks of the functions that are left."""
+    marks = [name for name in map(llvm.name, llvm.values(module, "Globals")) if MARK in name]
+    llvm.drop_unused(module)
+    left = _functions(llvm, module) if marks else set()
+    owners = ((mark, _MARKED.match(mark)) for mark in marks)
+    return [mark for mark, owner in owners if not owner or _VARIANT.sub(b"", owner[1]) in left]
+
+
 def _summary(llvm: Library, module: c_void_p) -> bytes:
     """Empty the module. LLVM prints annotations only with all that is left of it."""
     lacking = []
@@ -89,12 +112,12 @@ def main() -> None:
     module = llvm("ParseBitcode", context, bitcode, c_size_t(len(bitcode)), byref(error))
     if not module:
         sys.exit(os.fsdecode(error.value or b"LLVM cannot read the bitcode"))
-    llvm.drop_unused(module)
+    marks = _drop_unused(llvm, module)
     _renumber(llvm, module)
     start, size = c_void_p(), c_size_t()
     llvm("WriteBitcodeToString", module, byref(start), byref(size))
     sys.stdout.buffer.write(ctypes.string_at(start, size.value))
-    Path(sys.argv[2]).write_bytes(_summary(llvm, module))
+    Path(sys.argv[2]).write_bytes(b"\n".join([*marks, _summary(llvm, module)]))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Cuts the bitcode of cicc's front end down to what the kernels reach.
 
-Usage: prune PLAN LIBRARY INPUT OUTPUT DIGEST
+Usage: prune PLAN LIBRARY INPUT OUTPUT DIGEST UNEQUAL
 
 PLAN is the optimizer's. If it leaves nothing to do, the input is PTX already. Bitcode is in gzip's
 format. What the library's LLVM cannot read whole is passed on as it is, and gives the same PTX.
 DIGEST gets the output's hash if the optimizer would treat it alike for related architectures.
+UNEQUAL gets the codes in the marks that kernels reach, or `all` if that is not known.
+An empty input stands for that of the oldest related architecture, and its DIGEST says so.
 """
 
 import gzip
@@ -18,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rules_torch.actions.nvcc import bitstream
+from rules_torch.actions.nvcc.llvm import MARK
 from rules_torch.actions.nvcc.unit import planned
 
 _LINE_TABLES_ONLY = 2
@@ -45,6 +48,11 @@ class Pruned(NamedTuple):
 
     bitcode: bytes
     summary: bytes
+
+    def unequal(self) -> list[str]:
+        listed = b"_".join(re.findall(rb"%b([\daf_]+)" % MARK, self.summary)).decode()
+        codes = {f"sm_{code}" for code in listed.split("_") if code}
+        return sorted(codes) if self.summary else ["all"]
 
     def suits_related_architectures(self) -> bool:
         nodes = dict(_NODE.findall(self.summary))
@@ -91,10 +99,11 @@ def pruned(bitcode: bytes, library: str, scratch: Path) -> Pruned:
 
 
 def main() -> None:
-    plan, library, source, output, digest = sys.argv[1:]
-    if not planned(plan)["cicc"]:
+    plan, library, source, output, digest, unequal = sys.argv[1:]
+    if (is_empty := not Path(source).stat().st_size) or not planned(plan)["cicc"]:
         shutil.copyfile(source, output)
-        Path(digest).write_text("")
+        Path(digest).write_text("oldest" * is_empty)
+        Path(unequal).write_text("all")
         return
     result = Pruned(gzip.decompress(Path(source).read_bytes()), b"")
     try:
@@ -105,6 +114,7 @@ def main() -> None:
     Path(output).write_bytes(gzip.compress(result.bitcode, compresslevel=1, mtime=0))
     shared = result.suits_related_architectures()
     Path(digest).write_text(hashlib.sha256(result.bitcode).hexdigest() if shared else "")
+    Path(unequal).write_text(" ".join(result.unequal()))
 
 
 if __name__ == "__main__":

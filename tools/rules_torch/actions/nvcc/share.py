@@ -1,14 +1,18 @@
-"""Lets related architectures whose bitcode is equal share one run of the optimizer.
+"""Lets related architectures share one run of cicc's front end, and of its optimizer.
 
-Usage: share before (CODE DIGEST BITCODE OUTPUT)...
+Usage: share sources CANDIDATES UNEQUAL (CODE SOURCE OUTPUT)...
+       share stub OLDEST NEWEST OUTPUT
+       share before (CODE DIGEST BITCODE OUTPUT)...
        share after (CODE DIGEST PTX OUTPUT)...
 
-The architectures go from old to new, and a CODE is such as `sm_86`. Before the optimizer, one with
-an older twin gets no bitcode. After it, that one gets its twin's PTX. The first has no OUTPUT.
+The architectures go from old to new, and a CODE is such as `sm_86`. One with an older twin gives a
+program an empty file, gets an empty one back, and then takes what the twin has got.
+The first has no OUTPUT. CANDIDATES is from `mark`, and UNEQUAL and DIGEST are from `prune`.
 """
 
 import itertools
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,18 +21,42 @@ def retargeted(ptx: bytes, code: str) -> bytes:
     return re.sub(rb"(?m)^\.target \w+", b".target " + code.encode(), ptx, count=1)
 
 
-def main() -> None:
-    step, *words = sys.argv[1:]
+def sources(candidates: str, unequal: str, *words: str) -> None:
+    possible, reached = (Path(file).read_text().split() for file in (candidates, unequal))
+    for code, source, output in itertools.batched(words, 3):
+        is_twin = code in possible and not {code, "all"}.intersection(reached)
+        Path(output).write_bytes(b"" if is_twin else Path(source).read_bytes())
+
+
+def stub(oldest: str, newest: str, output: str) -> None:
+    shutil.copyfile(newest if Path(newest).stat().st_size else oldest, output)
+
+
+def _around_optimizer(is_after: bool, *words: str) -> None:
+    rows = list(itertools.batched(words, 4))
     oldest: dict[str, str] = {}
-    for code, digest, source, output in itertools.batched(words, 4):
-        twin = oldest.setdefault(Path(digest).read_text() or code, source)
+    for code, digest, source, output in rows:
+        own, key = source, Path(digest).read_text()
+        if key == "oldest":
+            own, key = source if is_after else rows[0][2], Path(rows[0][1]).read_text()
+        twin = oldest.setdefault(key or code, source)
         if not output:
             continue
         if twin == source:
-            content = Path(source).read_bytes()
+            content = Path(own).read_bytes()
         else:
-            content = retargeted(Path(twin).read_bytes(), code) if step == "after" else b""
+            content = retargeted(Path(twin).read_bytes(), code) if is_after else b""
         Path(output).write_bytes(content)
+
+
+def main() -> None:
+    step, *words = sys.argv[1:]
+    if step == "sources":
+        sources(*words)
+    elif step == "stub":
+        stub(*words)
+    else:
+        _around_optimizer(step == "after", *words)
 
 
 if __name__ == "__main__":

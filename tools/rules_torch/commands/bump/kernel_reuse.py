@@ -6,7 +6,9 @@ NVIDIA does not document the stages, so kernels are reused only with a toolkit t
 from __future__ import annotations
 
 import dataclasses
+import gzip
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from rules_torch.actions.nvcc.llvm import MARK
 from rules_torch.actions.nvcc.share import retargeted
 from rules_torch.actions.nvcc.unit import planned
 from rules_torch.errors import Error
@@ -26,6 +29,7 @@ from rules_torch.pins.resolve import locks
 from rules_torch.pins.resolve.state import State
 
 KERNELS = Path(__file__).with_name("kernel_reuse.cu")
+MARKED_KERNELS = Path(__file__).with_name("kernel_marks.cu")
 SHARED_KERNELS = Path(__file__).with_name("kernel_sharing.cu")
 
 # Together these reach each flag that `cicc_stages` translates.
@@ -97,14 +101,19 @@ class _Toolchain:
             raise _FailedError("nvcc gives cicc a flag that actions/nvcc/cicc_stages.py lacks")
 
     def _prune(self, folder: str, architecture: str, flags: Sequence[str], source: Path) -> None:
-        """Write `k.ii`, `k.reached`, `k.digest` and `staged.stub`."""
-        bundle = self._bundles["llvmlite" if _number(architecture) < 100 else "llvmlite-20"]
-        llvm = fetch.tree(bundle) / "llvmlite/binding/libllvmlite.so"
+        """Write `k.ii`, `k.reached`, `k.digest`, `k.unequal` and `staged.stub`."""
         self._plan(folder, architecture, flags)
         sysroot = f"--sysroot={self._sysroot}"
         self._run(folder, self._gcc, sysroot, "@device-preprocess", source, "-o", "k.ii")
+        self._parse(folder, architecture)
+
+    def _parse(self, folder: str, architecture: str) -> None:
+        bundle = self._bundles["llvmlite" if _number(architecture) < 100 else "llvmlite-20"]
+        llvm = fetch.tree(bundle) / "llvmlite/binding/libllvmlite.so"
         self._action(folder, "device", "device-front-end", "k.cu", "k.ii", "k.code", "staged.stub")
-        self._action(folder, "prune", "optimize", llvm, "k.code", "k.reached", "k.digest")
+        self._action(
+            folder, "prune", "optimize", llvm, "k.code", "k.reached", "k.digest", "k.unequal"
+        )
 
     def _optimize(self, folder: str) -> bytes:
         self._action(folder, "optimize", "optimize", "k.reached", "staged.ptx")
@@ -121,7 +130,7 @@ class _Toolchain:
 
     def compare_related(self, folder: str, archs: Sequence[str], flags: Sequence[str]) -> None:
         self._prune(folder, archs[0], flags, SHARED_KERNELS)
-        if not Path(folder, "k.digest").read_text():
+        if not (digest := Path(folder, "k.digest").read_text()):
             if _number(archs[0]) < 100:
                 raise _FailedError(f"prune would not share the kernels of {SHARED_KERNELS.name}")
             return  # We have no LLVM for this toolkit's bitcode, so nothing is shared.
@@ -130,6 +139,18 @@ class _Toolchain:
             self._plan(folder, each, flags)
             if self._optimize(folder) != retargeted(oldest, f"sm_{each.replace('.', '')}"):
                 raise _FailedError(f"the optimizer gives other PTX for {each}")
+            self._parse(folder, each)
+            if Path(folder, "k.digest").read_text() != digest:
+                raise _FailedError(f"the front end gives other bitcode for {each}")
+
+    def compare_marks(self, folder: str, archs: Sequence[str], flags: Sequence[str]) -> None:
+        self._prune(folder, archs[0], flags, MARKED_KERNELS)
+        found = set(Path(folder, "k.unequal").read_text().split())
+        reached = re.findall(r"unequal_(1\d+)", Path(folder, "k.ii").read_text(encoding="utf-8"))
+        if found not in ({f"sm_{each}" for each in reached}, {"all"}):
+            raise _FailedError(f"prune does not tell which marks {MARKED_KERNELS.name} reaches")
+        if found != {"all"} and MARK in gzip.decompress(Path(folder, "k.reached").read_bytes()):
+            raise _FailedError("prune does not drop marks")
 
 
 def failures(state: State, config: str) -> list[str]:
@@ -157,6 +178,9 @@ def failures(state: State, config: str) -> list[str]:
     cases += [
         (toolchain.compare_related, each, f) for each in related_groups(offered) for f in MATH_FLAGS
     ]
+    # The rules mark nothing for older toolkits.
+    if tuple(map(int, toolkit.facts["cuda"].split("."))) >= (12, 4):
+        cases += [(toolchain.compare_marks, each, []) for each in related_groups(offered)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(filter(None, pool.map(failure, cases)))
 

@@ -3,6 +3,7 @@
 Usage: trim SOURCE OBJECT GCC [FLAG...]
 """
 
+import os
 import signal
 import subprocess
 import sys
@@ -10,10 +11,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rules_torch.actions.cc.trim.attempt import compile_either, trimmed
+from rules_torch.actions.nvcc.unit import MALLOC_SETTINGS
+
+# In kilobytes. Below it, GCC's garbage collector frees little and takes a tenth of the time.
+_RARE_COLLECTIONS = "--param=ggc-min-heapsize=800000"
 
 
 def run_gcc(command: Sequence[str], source: str, output: str) -> None:
-    status = subprocess.call([*command, "-c", source, "-o", output])
+    words = [*command, _RARE_COLLECTIONS, "-c", source, "-o", output]
+    status = subprocess.call(words, env={**os.environ, **MALLOC_SETTINGS})
     if status < 0:
         print(f"{command[0]}: {signal.strsignal(-status)}", file=sys.stderr)
     if status:

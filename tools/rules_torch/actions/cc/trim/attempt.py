@@ -1,5 +1,6 @@
 """Compiles a trimmed file, and the whole one if the compiler finds fault with that."""
 
+import gc
 import os
 import re
 import sys
@@ -29,11 +30,14 @@ def trimmed(source: bytes, keys: Iterable[bytes] = ()) -> Trimmed:
     # Imported late: their patterns take longer to compile than a small file does.
     from rules_torch.actions.cc.trim import declarations, reach, text
 
+    gc.disable()  # It would go through all the declarations again and again, and find nothing.
     whole = text.Text(source)
     try:
         reached = reach.Reach(whole, keys)
     except declarations.UnbalancedError:
         return Trimmed(b"", set())
+    finally:
+        gc.enable()
     return Trimmed(whole.without(reached.unreached), reached.keys)
 
 

@@ -36,13 +36,16 @@ _FUNCTION = re.compile(
 _VARIABLE = re.compile(
     rb"(?P<lead>%b+?)%b(?:\[ [^,\]]*\] )*(?P<value>= [^,]*|\{\} )?; " % (_TYPE, _DECLARED)
 )
-_ENUM = re.compile(rb"enum (\w+) (?:: %b+)?\{\} ; " % _TYPE)
+_ENUM = re.compile(rb"enum (\w+) (?:: %b+)?(?:\{\} )?; " % _TYPE)
 _ALIAS = re.compile(rb"(?:using|concept) (\w+) = .*|typedef %b+(\w+) ; " % _TYPE)
-_USING = re.compile(rb"using (?:\w+ )?(?::: \w+ )*:: (?!operator )(\w+) ; ")
+_USING = re.compile(rb"using (?:\w+ )?(?::: \w+ )*:: (?:(operator) [^;]*|(\w+) ); ")
 _OTHER_FUNCTION = re.compile(rb"(?<!requires )\(\) (?:const |noexcept )*\{\} $")
 
 _SPECIALIZATION = re.compile(rb"template\s*<\s*>(?!\s*template)")
-_PARAMETERS = re.compile(rb"\(\s*(?:\)|const\b|(?!new\b)[\w:]+(?:<.*?>)?[\s&*]+\w+\s*[,)=])")
+_PARAMETERS = re.compile(
+    rb"\(\s*(?:\)|const\b|(?:unsigned|long)\s+\w"
+    rb"|(?!new\b)[\w:]+(?:<.*?>)?[\s&*]+(?:const\b|\w+\s*[,)=]))"
+)
 _EMITTED = re.compile(rb"__attribute__\s*\(\([^)]*\b_*(?:used|constructor|destructor|alias)_*\b")
 _KERNEL = re.compile(rb"\(\(global\)\)")
 _DEVICE_VARIABLE = re.compile(rb"\(\((?:device|constant|shared|managed)\)\)")
@@ -50,6 +53,14 @@ _INLINE_VARIABLE = re.compile(
     rb"(?:static\s+(?:const\s+)?inline|inline\s+(?:const\s+)?static)\b"
     rb"(?:(?!constexpr|operator)[^(;{=])*[={;]"
 )
+# Variables of these types have no constructor, so only a call in the initializer could act.
+_PLAIN_DATA = re.compile(
+    rb"(?:static\s+|const\s+)+"
+    rb"(?:char|int|u?int\d+_t|PyMethodDef|PyType_\w+|std::array<at::Tag, ?\d+>)"
+    rb"\s+\w+(?:\[\])?\s*=([^;]*);"
+)
+_NO_CALL = re.compile(rb"\b(?:sizeof|reinterpret_cast<[\w *]+>)")
+_ACTS = re.compile(rb"[\w>)\]}]\s*[({]|\bnew\b|=|\+\+|--")
 _INLINE = {b"inline", b"__inline", b"__inline__", b"constexpr", b"consteval", b"static"}
 _VIRTUAL = {b"virtual", b"override", b"final"}
 
@@ -189,10 +200,12 @@ def subject(code: bytes, declaration: Declaration, is_member: bool) -> Subject |
     if shape.startswith(b"using "):
         # In a class, it may bring a base's constructors.
         match = None if is_member else _USING.fullmatch(shape)
-        return match and Subject("function", match[1], [])
+        return match and Subject("function", match[1] or match[2], [])
     if (match := _VARIABLE.fullmatch(shape, at)) and not _DEVICE_VARIABLE.search(head):
         words = set(match["lead"].split())
         constant = not match["value"] if b"extern" in words else b"constexpr" in words
+        if data := _PLAIN_DATA.fullmatch(code, declaration.first, declaration.end):
+            constant = not _ACTS.search(_NO_CALL.sub(b",", data[1]))
         if (is_template or constant) and b"enum" not in words:
             return _subject("other", match)
     return None

@@ -32,10 +32,8 @@ class Operands:
     def has(self, home: bytes, name: bytes) -> bool:
         return any(place == home for place, _, _ in self._named[name])
 
-    def is_class(self, name: bytes, home: bytes | None = None) -> bool:
-        """Return whether this namespace, or else any, has such a class."""
-        places = (place for place, _, about in self._named[name] if about.kind == "class")
-        return any(home in (place, None) for place in places)
+    def is_class(self, name: bytes, home: bytes) -> bool:
+        return any(place == home and about.kind == "class" for place, _, about in self._named[name])
 
     def _list_after(
         self, name: bytes, brackets: re.Pattern[bytes], start: int, end: int
@@ -63,9 +61,10 @@ class Operands:
     def _key(self, match: re.Match[bytes], context: frozenset[bytes], exact: bool) -> bytes | None:
         """Return a key that is there whenever a value of this type can be."""
         name, scope = match["name"], WORD.findall(match["scope"])
-        if not self._lookup.namespaces.issuperset(scope):
-            return None
-        places = self._lookup.visible(scope[-1:]) if scope else context
+        for depth, outer in enumerate(scope):
+            if outer not in self._lookup.names and exact:
+                return self._nested(scope[:depth], outer, [*scope, name][depth + 1], context)
+        places = self._lookup.visible(self._lookup.resolve(scope, context))
         meanings = [each for each in self._named[name] if each[0] in places]
         kinds = {about.kind for _, _, about in meanings}
         if "class" not in kinds or "other" in kinds:
@@ -77,14 +76,28 @@ class Operands:
         homes = {home for home, _, _ in meanings}
         return key(homes.pop(), name) if len(homes) == 1 else name
 
+    def _nested(
+        self, scope: list[bytes], outer: bytes, inner: bytes, context: frozenset[bytes]
+    ) -> bytes | None:
+        """Return the key of a class that has the class `inner`."""
+        places = self._lookup.visible(self._lookup.resolve(scope, context))
+        meanings = [each for each in self._named[outer] if each[0] in places]
+        homes = {home for home, _, _ in meanings}
+        if len(homes) != 1 or any(about.kind != "class" for _, _, about in meanings):
+            return None
+        defined = [each for _, each, _ in meanings if each.outline.endswith(b"{} ; ")]
+        heads = (b"struct %b {} " % inner, b"class %b {} " % inner)
+        inside = (member for each in defined for member in members(self._code, each))
+        return key(homes.pop(), outer) if any(m.outline.startswith(heads) for m in inside) else None
+
     def of(self, each: Declaration, about: Subject, context: frozenset[bytes]) -> list[bytes]:
         """Return the keys of the classes that a function takes, or a specialization is for."""
         is_function = about.kind == "function"
-        if is_function == about.is_specialization or not self._lookup.namespaces >= {*about.scope}:
+        if is_function == about.is_specialization or not self._lookup.names >= {*about.scope}:
             return []
-        start, own = each.first, set[bytes]()
+        start, own, has_defaults = each.first, set[bytes](), False
         if template := _TEMPLATE_PARAMETERS.match(self._code, each.first, each.body):
-            start = template.end()
+            start, has_defaults = template.end(), b"=" in template[1]
             own = {(WORD.findall(p.partition(b"=")[0]) or [b"?"])[-1] for p in items(template[1])}
         elif each.outline.startswith((b"template ", b"using ")):
             return []
@@ -93,8 +106,9 @@ class Operands:
         )
         keys = []
         for match in filter(None, map(_PLAIN_TYPE.fullmatch, listed)):
-            # No other type converts to these. A function's template arguments may be spelt out.
-            deduced = about.name == b"operator" and match["first"] in own
+            # No other type converts to these, unless something else gives the template's arguments.
+            alone = not has_defaults and all(match["name"] in WORD.findall(i) for i in listed)
+            deduced = match["first"] in own and (alone or about.name == b"operator")
             writable = match["indirect"] == b"&" and not match["const"]
             if match["name"] not in own and (not is_function or deduced or writable):
                 keys.append(self._key(match, context, exact=True))
