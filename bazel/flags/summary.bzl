@@ -5,10 +5,10 @@ load("//bazel/base:providers.bzl", "VariantInfo")
 load("//bazel/platforms:table.bzl", "PLATFORMS")
 load(":values.bzl", "CUDA", "DEFAULT_GCC")
 
-def _bundles(variant):
+def _bundles(variant, gcc):
     suffix = PLATFORMS[variant.platform].suffix
     bundles = {
-        "gcc": PLATFORMS[variant.platform].gcc or CUDA.get(variant.cuda, {}).get("gcc", DEFAULT_GCC),
+        "gcc": PLATFORMS[variant.platform].gcc or (gcc if gcc in PINS else CUDA.get(variant.cuda, {}).get("gcc", DEFAULT_GCC)),
         "mkl": "mkl-include" + suffix,
         "python": "python-" + variant.python + suffix,
     }
@@ -20,10 +20,11 @@ def _bundles(variant):
 
 def _summary_impl(ctx):
     variant = ctx.attr._variant[VariantInfo]
+    gcc = "gcc-" + ctx.attr._gcc[config_common.FeatureFlagInfo].value
     return [config_common.FeatureFlagInfo(value = json.encode({
         "archs": {config: facts["archs"] for config, facts in CUDA.items()},
         "variant": variant,
-        "versions": {name: PINS[bundle].version for name, bundle in _bundles(variant).items() if bundle in PINS},
+        "versions": {name: PINS[bundle].version for name, bundle in _bundles(variant, gcc).items() if bundle in PINS},
     }))]
 
-summary = rule(implementation = _summary_impl, attrs = {"_variant": attr.label(default = ":variant")})
+summary = rule(implementation = _summary_impl, attrs = {"_gcc": attr.label(default = ":gcc"), "_variant": attr.label(default = ":variant")})

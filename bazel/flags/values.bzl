@@ -10,6 +10,9 @@ CUDA = {name.removesuffix("-toolkit"): pin.facts for name, pin in PINS.items() i
 # CPU builds share their objects with every CUDA version that takes this one too.
 DEFAULT_GCC = "gcc-11"
 
+# The values of `--gcc` that choose another, for x86-64 Linux.
+GCCS = [name.removeprefix("gcc-") for name in PINS if name.startswith("gcc-") and name.count("-") == 1]
+
 PYTHONS = [name.removeprefix("python-") for name in PINS if name.startswith("python-3.") and name.count("-") == 1]
 
 def _oldest_first(name):

@@ -297,3 +297,11 @@ def test_a_usual_build_needs_no_whole_torch_and_python_starts_quietly(tmp_path, 
     """
     _, said = build(plain(tmp_path / "source", change), *CPU, f"--torch={torch}")
     assert "all of torch" not in said
+
+
+def test_a_project_that_needs_a_newer_gcc_is_told_the_flag_that_gives_it(tmp_path):
+    change = "module.sources, module.extra_compile_args = ['m.cpp'], ['-std=c++20']"
+    value = '#include <format>\n#include <iostream>\n#define VALUE std::format("{:5}", 1).size()'
+    source = plain(tmp_path / "source", change, {"m.cpp": MODULE, "value.h": value})
+    assert "end the command with -- --gcc=13" in refusal(source, *CPU)
+    assert evaluate(build(source, *CPU, "--", "--gcc=13")[0]) == "5"

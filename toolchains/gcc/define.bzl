@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load("@rules_torch_pins//:pins.bzl", "pinned")
-load("//bazel/flags:values.bzl", "CUDA", "DEFAULT_GCC", "MANYLINUX", "by_cuda")
+load("//bazel/flags:values.bzl", "CUDA", "DEFAULT_GCC", "GCCS", "MANYLINUX", "by_cuda")
 load("//bazel/platforms:table.bzl", "PLATFORMS", "by_platform")
 load(":cc_config.bzl", "cc_config")
 load(":toolchain.bzl", "GCC_TOOLCHAIN", "gcc_toolchain")
@@ -19,6 +19,16 @@ def _sysroot(platform, target):
         for policy in MANYLINUX
     })
 
+def _gcc_alias(name, platform, target):
+    """Names a target of the platform's own GCC, else of that of `--gcc`, else of the CUDA version's."""
+    if platform.gcc:
+        native.alias(name = name, actual = pinned(platform.gcc, target), tags = ["manual"])
+        return
+    usual = by_cuda(lambda config: pinned(CUDA[config]["gcc"], target), cpu = pinned(DEFAULT_GCC, target))
+    native.alias(name = name + "_default", actual = usual, tags = ["manual"])
+    chosen = {Label("//bazel/flags:gcc_" + version): pinned("gcc-" + version, target) for version in GCCS}
+    native.alias(name = name, actual = select(chosen | {Label("//bazel/flags:gcc_default"): name + "_default"}), tags = ["manual"])
+
 def gcc_toolchains(name):
     """Declares a toolchain for our rules, and the `cc_toolchain` that general.bzl offers to Bazel's.
 
@@ -26,13 +36,12 @@ def gcc_toolchains(name):
         name: A key of PLATFORMS.
     """
     platform = PLATFORMS[name]
+    for target in ("component", "installation"):
+        _gcc_alias("%s_%s" % (name, target), platform, target)
     gcc_toolchain(
         name = name,
         format = platform.format,
-        installation = by_cuda(
-            lambda config: pinned(platform.gcc or CUDA[config]["gcc"], "installation"),
-            cpu = pinned(platform.gcc or DEFAULT_GCC, "installation"),
-        ),
+        installation = name + "_installation",
         linker = pinned("lld", "files") if platform.format == "elf" else None,
         sysroot_headers = _sysroot(platform, "headers"),
         sysroot_libraries = _sysroot(platform, "libraries"),
@@ -70,6 +79,6 @@ def runtime_component():
         platform = PLATFORMS[name]
         if platform.format == "pe":
             return pinned("libgomp" + platform.suffix, "runtime")
-        return pinned(platform.gcc or DEFAULT_GCC, "component")
+        return Label(":%s_component" % name)
 
     return by_platform(component)

@@ -36,6 +36,8 @@ def expand(
     rows, reasons, pinned = [], [], known.torches_of(suffix)
     for name, cuda, python in itertools.product(torches or [""], cudas or [""], pythons or [""]):
         torch = pinned.get(name)
+        if cuda == ITS_OWN and name == variants.NO_TORCH.name:
+            raise Error("a build with no torch needs --cuda. Name a version, or cpu.")
         if cuda == ITS_OWN and torch:
             cuda = known.cuda_for(torch.cuda)
         name = variants.build_for(name, pinned, cuda or "cpu")
@@ -75,7 +77,7 @@ def combinations(
 ) -> tuple[list[Variant], list[str]]:
     """As `expand`, for options as they are typed. With no `cudas`, each torch takes its own."""
     suffix = PLATFORMS[_checked("--platform", platform, list(PLATFORMS))]
-    pinned = known.torches_of(suffix)
+    pinned = known.torches_of(suffix) | {variants.NO_TORCH.name: variants.NO_TORCH}
     rows, reasons = expand(
         known,
         [_checked("--torch", name, list(pinned), platform) for name in torches],

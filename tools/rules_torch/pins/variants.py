@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rules_torch.errors import Error
 from rules_torch.pins import lock, starlark
 from rules_torch.pins.archs import Arch
 from rules_torch.pins.resolve import versions
@@ -70,6 +71,10 @@ class Torch:
         return str(_RULES.other_build(self.name, self.bundle, cuda))
 
 
+# For a project that does not build against torch.
+NO_TORCH = Torch("none", lock.Bundle("", "", "", facts={"cxx11_abi": True, "pybind11": {}}))
+
+
 def build_for(name: str, torches: Mapping[str, Torch], cuda: str) -> str:
     """The name of the build of a torch that goes with a CUDA config, if it is pinned."""
     return str(_RULES.build_for(name, {key: each.bundle for key, each in torches.items()}, cuda))
@@ -126,10 +131,17 @@ class Variant:
     python: str
     archs: tuple[Arch, ...] = ()
     platform: str = NATIVE
+    # The user has named no torch, so the wheel gets none unless the build uses it.
+    assumes_torch: bool = False
 
     def __str__(self) -> str:
-        text = f"torch {self.torch.bundle.version}, {self.cuda}, Python {self.python}"
+        torch = f"torch {self.torch.bundle.version}" if self.has_torch else "no torch"
+        text = f"{torch}, {self.cuda}, Python {self.python}"
         return text if self.platform == NATIVE else f"{text}, {self.platform}"
+
+    @property
+    def has_torch(self) -> bool:
+        return self.torch is not NO_TORCH
 
     @property
     def is_cross(self) -> bool:
@@ -152,7 +164,11 @@ class Variant:
         """A local version or a requirement, from a template that was written at `source`."""
         torch = self.torch.bundle
         abi = torch.facts["cxx11_abi"]
-        template = template.replace(_LOCAL.TARGETS_OWN, LOCAL_VERSION)
+        usual = LOCAL_VERSION if self.has_torch else _LOCAL.FOR_PACKAGES
+        template = usual if template == LOCAL_VERSION else template
+        template = template.replace(_LOCAL.TARGETS_OWN, usual)
+        if "{torch" in template and not self.has_torch:
+            raise Error(f"{source} is {template}, and the build uses no torch. Take that part out.")
         return str(_LOCAL.fill(template, source, [self.cuda], torch.version, abi))
 
     def configs(self) -> list[str]:

@@ -25,11 +25,16 @@ def _markers(machine: Machine, bundle: Bundle) -> str:
 def _pinned(
     machine: Machine, bundle: Bundle, libraries: Sequence[Path], **more: str
 ) -> dict[str, Any]:
+    # The rules know no lock of a torch that was named by its file.
+    own = [
+        {"name": p.name, "version": p.version, "sha256": p.sha256, "purl": f"pkg:generic/{p.name}"}
+        for p in bundle.packages
+    ]
     return {
         "name": bundle.name,
         "version": bundle.version,
         "license": bundle.license,
-        "pins": machine.toolchain.facts["downloads"][bundle.name],
+        "pins": machine.toolchain.facts["downloads"].get(bundle.name, own),
         "linkage": "shared",
         "libraries": libraries,
         **more,
@@ -44,7 +49,11 @@ def _nvidias(machine: Machine, torch: dict[str, Any]) -> Iterator[dict[str, Any]
         # Two pins of one library would clash, so torch's requirement stands for its own.
         own = {"requirement": f"{bundle.packages[0].name}=={bundle.version}"}
         own["markers"] = _markers(machine, bundle)
-        required = {"requirement": torch["requirement"]} if name in installs else own
+        required = (
+            {"requirement": torch["requirement"]}
+            if name in installs and torch["requirement"]
+            else own
+        )
         folder = str(libraries[0].parent.relative_to(tree))
         yield _pinned(machine, bundle, libraries, wheel_dir=folder, **required)
 
@@ -66,18 +75,22 @@ def _from_packages(machine: Machine, inputs: Sequence[Path]) -> Iterator[dict[st
             }
 
 
+def _torch(machine: Machine) -> dict[str, Any]:
+    if not machine.variant.has_torch:
+        return {"libraries": [], "requirement": ""}
+    bundle, own = machine.variant.torch.bundle, (machine.torch / "lib").glob("*.so")
+    libraries = sorted(path for path in own if path.name.startswith(("libc10", "libtorch")))
+    exact = f"torch=={bundle.version}"
+    return _pinned(machine, bundle, libraries, requirement=exact, wheel_dir="torch/lib")
+
+
 def of(machine: Machine, needed: Sequence[str], inputs: Sequence[Path]) -> list[dict[str, Any]]:
     """`needed` is what the wheel loads and lacks, and `inputs` what its links have read."""
-    bundle = machine.variant.torch.bundle
-    own = (machine.torch / "lib").glob("*.so")
-    libraries = sorted(path for path in own if path.name.startswith(("libc10", "libtorch")))
-    torch = _pinned(
-        machine, bundle, libraries, requirement=f"torch=={bundle.version}", wheel_dir="torch/lib"
-    )
+    torch = _torch(machine)
     offered: dict[str, dict[str, Any]] = {}
     for each in (torch, *_nvidias(machine, torch), *_from_packages(machine, inputs)):
         offered = dict.fromkeys((path.name for path in each["libraries"]), each) | offered
-    found, names = [torch], list(needed)
+    found, names = [torch] * machine.variant.has_torch, list(needed)
     for name in names:
         if name in offered and (each := offered[name]) is not torch:
             found += [each] * (each not in found)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from rules_torch.errors import Error
+from rules_torch.projects.machine.packages import NAME_A_TORCH
 
 _COMPILERS_ERROR = re.compile(r"(?m)^.*(\berror\b[ \w#-]*:|\bfatal +:).*$")
 _SYSTEMS_ERROR = re.compile(
@@ -15,9 +16,13 @@ _SYSTEMS_ERROR = re.compile(
 _OTHERS_FRAME = re.compile(r'(?m)^ +File "[^"]*/(lib/python3|pyproject_hooks/).*\n(    .*\n)*')
 _LINES = 14
 _ADVICE = {
+    r"(?i)(gcc|g\+\+)\W+(version\W+)?1[23]\b.*(requir|or (later|newer))|error: format: No such": (
+        "The project needs a newer GCC: end the command with -- --gcc=13."
+    ),
     r"No module named '(pkg_resources|setuptools\.command\.(test|upload|register))'": (
         "The project needs an older setuptools: add --with 'setuptools<70'."
     ),
+    r"No module named 'torch'|provided by \"Torch\"": f"The project needs torch. {NAME_A_TORCH}",
     r"No module named '(?P<name>\w+)": "Give the package that has {name} with --with.",
     r"unable to find library -l(?P<name>\S+)": (
         "The library {name} is neither pinned nor the project's, and this machine's are never "
@@ -46,7 +51,8 @@ def _first_error(text: str, pattern: re.Pattern[str]) -> list[str]:
 
 def explain(said: str, compiler: str, log: Path, folder: Path) -> Error:
     """`said` is the build's output, and `compiler` that of the call which has ended it."""
-    last = _OTHERS_FRAME.sub("", said).strip().splitlines()[-_LINES:]
+    said = _OTHERS_FRAME.sub("", said)
+    last = said.strip().splitlines()[-_LINES:]
     shown = _first_error(compiler, _COMPILERS_ERROR) or compiler.strip().splitlines()[:_LINES]
     # A build may go on after a call that has failed, and fail for another reason.
     is_cause = shown and (shown[0] in said or not _first_error(said, _SYSTEMS_ERROR))

@@ -157,7 +157,7 @@ def _replace_torch_requirement(path: Path) -> None:
 
 
 def describe(run: Run, contents: Contents, naming: Naming) -> Description:
-    machine, variant, fields = run.machine, run.machine.variant, contents.fields
+    machine, variant, fields = run.as_used, run.as_used.variant, contents.fields
     facts, version = machine.toolchain.facts, Version(fields["Version"])
     local = local_version(
         version.local or "", variant.fill(naming.local_version, "--local-version")

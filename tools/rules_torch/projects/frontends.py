@@ -43,7 +43,9 @@ def _torch_check(described: Description, contents: Contents) -> list[Entry]:
     """Two files that stop the package's import beside another torch."""
     name = described.metadata.distribution
     module = "_torch_check_" + canonicalize_name(name).replace("-", "_")
-    (torch,) = (each.version for each in described.components if each.name.startswith("torch-"))
+    torch = next((c.version for c in described.components if c.name.startswith("torch-")), None)
+    if not torch:
+        return []
     tops = sorted({path.split("/")[0].split(".")[0] for path in contents.linked})
     call = f"install({name!r}, {tops!r}, {torch!r}, {metadata.other_builds(described)!r})"
     return [

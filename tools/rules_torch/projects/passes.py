@@ -8,6 +8,7 @@ clean copy and gets the objects. A run that was handed a placeholder never gives
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from pathlib import Path
 from rules_torch.errors import Error
 from rules_torch.launcher import pip_environments
 from rules_torch.pins.archs import Arch, torch_list
-from rules_torch.pins.variants import Variant
+from rules_torch.pins.variants import NO_TORCH, Variant
 from rules_torch.projects import failures, given
 from rules_torch.projects.calls import archs, placeholders, server
 from rules_torch.projects.calls.answers import Answers
@@ -27,7 +28,7 @@ from rules_torch.projects.calls.policy import Policy
 from rules_torch.projects.calls.reads import Index
 from rules_torch.projects.copies import Copy
 from rules_torch.projects.hooks import Backend, BackendFailedError
-from rules_torch.projects.machine import cuda, layout, packages, toolchain
+from rules_torch.projects.machine import cmake, cuda, layout, packages, toolchain
 from rules_torch.projects.machine.layout import Machine
 from rules_torch.projects.needs import LackingError, Needs
 from rules_torch.projects.table import SETUPTOOLS, Table
@@ -65,6 +66,17 @@ class Run:
     linked: Sequence[Linked]
     # The compiles that have got a placeholder.
     pending: Mapping[str, Compiled]
+    imports_torch: bool
+
+    @property
+    def as_used(self) -> Machine:
+        """The machine without a torch that was only assumed, and that nothing has touched."""
+        steps = [*(each.step for each in self.compiled), *(each.step for each in self.linked)]
+        named = (option.value for step in steps for option in step.options)
+        is_used = self.imports_torch or any(re.search(r"/torch/(include|lib)", n) for n in named)
+        if is_used or not self.machine.variant.assumes_torch:
+            return self.machine
+        return replace(self.machine, variant=replace(self.machine.variant, torch=NO_TORCH))
 
     @property
     def codes(self) -> list[Arch]:
@@ -101,7 +113,8 @@ class Build:
         )
         lists = ((k, [v] if isinstance(v, str) else v) for k, v in request.settings.items())
         settings = [(key, value) for key, values in lists for value in values]
-        self._given = given.folders([*request.variables.items(), *settings])
+        self._asked = [*request.variables.items(), *settings]
+        self._given = given.folders(self._asked)
         self._forced: Sequence[Arch] = ()
         self._notes: set[str] = set()
 
@@ -129,6 +142,7 @@ class Build:
         machine = layout.lay_out(
             self._toolchain, variant, self._needs, request.variables, told, request.resolve
         )
+        cmake.lay_out(machine.root, self._asked)
         folders = [copy.top, *map(copy.place, self._needs.paths)]
         folders += [machine.root / name for name in layout.WRITABLE]
         index = Index(machine.root, [*folders, *self._given])
@@ -177,8 +191,8 @@ class Build:
             except BackendFailedError as failed:
                 return answers, failed
             else:
-                compiler, linked = answers.compiler, answers.linker.done
-                run = Run(machine, self._copy, package, compiler.done, linked, compiler.pending)
+                calls = answers.compiler.done, answers.linker.done, answers.compiler.pending
+                run = Run(machine, self._copy, package, *calls, answers.imports_torch)
                 if not self._is_short_of_archs(run):
                     return answers, run
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rules_torch.commands.bump import add_torch
 from rules_torch.errors import Error
+from rules_torch.launcher import invoke, pip_environments
 from rules_torch.pins import lock, variants
 from rules_torch.pins.fetch import pytorch_index, store
 from rules_torch.pins.resolve import state
@@ -35,6 +36,16 @@ class _Pins:
         self.known = Variants({**self.known.bundles, **new})
         return min(new).removeprefix("torch-")
 
+    def name_of_file(self, text: str) -> str:
+        """A file may be built again under its name, so it is read each time and gets no lock."""
+        path = invoke.working_directory() / Path(text).expanduser()
+        if not path.is_file():
+            raise Error(f"--torch={text}: there is no file {path}.")
+        added = self.added
+        name = self.name_of(str(pip_environments.stored(path)))
+        self.added = added
+        return name
+
 
 def torches(
     folder: Path, typed: Sequence[str], cudas: Sequence[str], write: bool = True
@@ -47,6 +58,9 @@ def torches(
     with store.locked("torches"):
         pins, names = _Pins(folder), []
         for text in typed:
+            if text.endswith(".whl"):
+                names.append(pins.name_of_file(text))
+                continue
             public, plus, local = text.partition("+")
             pinned = pins.known.torches.get(public)
             version = f"{pinned.bundle.version}{plus}{local}" if pinned else text

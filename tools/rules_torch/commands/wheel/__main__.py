@@ -33,6 +33,8 @@ def check_mode(plan: tasks.Plan, options: argparse.Namespace) -> None:
         raise errors.Error("a build backend makes one wheel. Choose one: -C torch=... -C cuda=...")
     if options.plan and len(chosen) > 1:
         raise errors.Error("--plan is for one combination. Name one torch, CUDA and Python.")
+    if options.export and not all(each.has_torch for each in chosen):
+        raise errors.Error("--export writes a `torch_extension`. Name a torch with --torch.")
     if options.export and len({(each.torch.name, each.cuda) for each in chosen}) > 1:
         raise errors.Error("--export writes one BUILD file. Name one torch and one CUDA.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -33,7 +34,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     forms = "a folder, an sdist, a URL, git+URL@REF, or a name such as NAME==VERSION"
     add("sources", nargs="*", metavar="SOURCE", help=forms)
     add("-r", "--requirement", **many, dest="files", metavar="FILE", help="sources, as for pip")
-    add("--torch", metavar="2.13,2.16", help="default: the active environment's")
+    add("--torch", metavar="2.13,2.16", help="or a wheel, or none. Default: the active one")
     add("--cuda", metavar="13.0,cpu", help="default: each torch's own")
     add("--python", metavar="3.12,3.14t", help="default: the active environment's")
     add("--archs", metavar="8.0,9.0", help="or native. Default: the project's list, else torch's")
@@ -121,6 +122,13 @@ def _from_active(options: argparse.Namespace, found: active.Active) -> list[str]
     return [cuda]
 
 
+def _fits(found: active.Active, cudas: Sequence[str]) -> bool:
+    """Whether the environment has a torch that goes with any of these."""
+    own = variants.config_of(found.facts["cuda"])[:4] if found.torch else ""
+    configs = map(variants.config_of, cudas)
+    return bool(own) and any(c in ("cpu", matrix.ITS_OWN) or c[:4] == own for c in configs)
+
+
 def _archs(options: argparse.Namespace, cudas: Sequence[str]) -> str:
     """The list as it was typed, with this machine's GPUs in place of `native`."""
     text = options.archs if words("--archs", options.archs) else ""
@@ -146,19 +154,27 @@ def with_defaults(options: argparse.Namespace, defaults: Mapping[str, str]) -> a
 
 def chosen(options: argparse.Namespace) -> tuple[list[variants.Variant], list[str]]:
     """The combinations to build, and why each other does not exist."""
-    torches = words("--torch", options.torch)
+    is_file = (options.torch or "").endswith(".whl")
+    torches = [options.torch] if is_file else words("--torch", options.torch)
+    is_assumed = not torches
     cudas, pythons = words("--cuda", options.cuda), words("--python", options.python)
     if not torches or not pythons:
         found = active.find(options.interpreter)
         pythons = pythons or [found.python]
         if not torches and options.sdist:
             torches, pythons = list(variants.load().torches)[-1:], ["3.12"]
+        elif not torches and cudas and not _fits(found, cudas):
+            torches = [variants.NO_TORCH.name]
         elif not torches and not found.torch:
             names = ", ".join(variants.load(lock_folder()).torches)
-            raise Error(f"{found.program} has no torch. Name one with --torch: {names}.")
+            raise Error(
+                f"{found.program} has no torch. Name one with --torch: {names}. "
+                "For a project that needs none, name only --cuda."
+            )
         elif not torches:
             own = _from_active(options, found)
             torches, cudas = [found.torch], cudas or own
     known, torches = _torches(options, torches, cudas)
     archs = _archs(options, cudas)
-    return matrix.combinations(known, torches, cudas, pythons, archs, options.platform)
+    found_all, why = matrix.combinations(known, torches, cudas, pythons, archs, options.platform)
+    return [dataclasses.replace(each, assumes_torch=is_assumed) for each in found_all], why

@@ -45,7 +45,10 @@ def objection(manifest: Manifest, want: Want, version: str) -> str | None:
     if toolkit:
         return _cuda_objection(manifest, toolkit, want, part, version)
     if want.name.startswith("libgomp"):
-        for gcc in _of_platform(manifest, "gcc", want.name.removeprefix("libgomp")):
+        gccs = sorted(_of_platform(manifest, "gcc", want.name[7:]), key=lambda w: _major(w.version))
+        # One that only `--gcc` chooses is left to the audit, which finds a missing symbol.
+        usual = {each.recipe.facts.get("gcc") for each in manifest.wants.values()}
+        for gcc in [*gccs[:1], *(each for each in gccs if each.name in usual)]:
             if _major(version) < _major(gcc.version):
                 return f"is older than {gcc.name}, whose OpenMP code may call what it lacks."
     return None

@@ -43,6 +43,7 @@ class Answers:
         self._context, self._policy, self._machine = context, policy, context.machine
         self.compiler = Compiler(context, policy, builder, mode)
         self.linker = Linker(context, policy, self.compiler)
+        self.imports_torch = False
         self.ended = threading.Event()
         self.reason: Exception | None = None
         # The first real one, else the last call's.
@@ -70,7 +71,9 @@ class Answers:
                 f"the build uses {words[0]}, so it needs all of torch: some gigabytes"
             )
             raise LackingError(Needs(real_torch=True))
-        if what == "note":
+        if what == "imports torch":
+            self.imports_torch = True
+        elif what == "note":
             self._policy.note(words[0])
         elif what == "path":
             self._context.want_copy(Path(words[0]))

@@ -38,6 +38,7 @@ def _gpu_answers(told: Any) -> dict[str, Any]:
 
 
 def _patch_torch(torch: Any, told: Any) -> None:
+    settings.tell("imports torch")
     version = type(torch.__version__)(told["torch_version"])
     vars(torch).update(__version__=version)
     vars(torch.version).update(__version__=str(version), cuda=told["cuda"])
@@ -89,6 +90,8 @@ def _keep_our_nvcc() -> None:
 
 def install(told: Any) -> None:
     _keep_our_nvcc()
+    if not told["has_torch"]:
+        return
     patches: dict[str, Callable[[Any, Any], None]] = {
         "torch": _patch_torch,
         "torch.utils.cpp_extension": _patch_builder,

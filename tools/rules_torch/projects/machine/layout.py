@@ -70,6 +70,8 @@ class Machine:
     @property
     def oldest_standard(self) -> int:
         """Of C++, by what torch's headers refuse. Its own builds may use a newer one."""
+        if not self.variant.has_torch:
+            return 0
         text = (self.site_packages / "torch/include/ATen/ATen.h").read_bytes()
         return max(map(int, re.findall(rb"#error C\+\+(\d\d) or later", text)), default=17)
 
@@ -99,7 +101,8 @@ def lay_out(
     if toolkit:
         listed = variables.get("TORCH_CUDA_ARCH_LIST")
         named = variant.archs or (archs.parse(listed, toolkit) if listed else ())
-        default = named or _that_compile(archs.parse(torch.facts["archs"], None), variant)
+        usual = torch.facts.get("archs") or ";".join(toolkit.facts["release_archs"])
+        default = named or _that_compile(archs.parse(usual, None), variant)
         variables = {"CUDAARCHS": _cmake_list(default)} | variables
         variables |= {"TORCH_CUDA_ARCH_LIST": archs.torch_list(named)} if named else {}
         cuda.lay_out(root / "cuda", fetch.tree(toolkit), libraries.values(), toolchain.driver_stubs)
@@ -117,6 +120,7 @@ def lay_out(
         "cxx11_abi": torch.facts["cxx11_abi"],
         "epoch": programs.EPOCH,
         "gpus": sorted(set(map(arch_options.gpu, named))),
+        "has_torch": variant.has_torch,
         "pybind11": torch.facts["pybind11"],
         "real_torch": needs.real_torch,
         "torch_version": f"{torch.version.partition('+')[0]}+{variant.cuda}",

@@ -18,6 +18,8 @@ from rules_torch.projects.needs import LackingError, Needs
 # The build has these in its own way.
 _GIVEN = ("pip", "rules-torch", "torch")
 
+NAME_A_TORCH = "Name one that goes with this CUDA, such as --torch=2.11."
+
 # Gives the wheels that meet some requirements, for a Python.
 Resolve = Callable[[Bundle, Sequence[str]], list[Package]]
 
@@ -57,6 +59,8 @@ def choose(
         return pinned
     wanted = list(map(str, _requirements(needs.requires, variant)))
     free = {str(canonicalize_name(each.name)) for each in lacking}
+    if needs.real_torch and not variant.has_torch:
+        raise Error(f"the build needs torch. {NAME_A_TORCH}")
     if needs.real_torch:
         torch = variant.known.torches[variant.torch.name].bundle  # One that runs here.
         pin = torch.facts.get("wheels", {}).get(variant.python)
@@ -74,6 +78,7 @@ def choose(
         free.add("wheel")
         chosen = resolve("wheel<0.46")
     # NVIDIA's packages must be those that go with the torch.
-    if not needs.real_torch and any(n == "torch" or n.startswith("nvidia-") for n in chosen):
+    has_nvidias = variant.has_torch and any(name.startswith("nvidia-") for name in chosen)
+    if not needs.real_torch and ("torch" in chosen or has_nvidias):
         raise LackingError(Needs(real_torch=True))
     return list(chosen.values())

@@ -13,6 +13,7 @@ from rules_torch.launcher import limits
 from rules_torch.pins import fetch
 from rules_torch.pins.variants import Variant
 from rules_torch.projects.guest import client
+from rules_torch.projects.machine import cmake
 from rules_torch.projects.machine.folder import link
 from rules_torch.projects.machine.toolchain import Toolchain
 
@@ -30,11 +31,6 @@ _FROM_THIS_MACHINE = """
     md5sum mkdir mktemp mv nproc od paste patch perl printenv printf pwd readlink realpath rm rmdir
     sed seq sh sha1sum sha256sum sha512sum sleep sort split stat tac tail tar tee test timeout touch
     tr true uname uniq unzip wc wget which xargs xxd xz yes zcat
-"""
-_FOR_CMAKE = """\
-set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
-set(CMAKE_FIND_USE_PACKAGE_REGISTRY OFF)
-set(CMAKE_IGNORE_PREFIX_PATH / /opt /usr /usr/local)
 """
 
 
@@ -63,7 +59,6 @@ def lay_out(root: Path, variant: Variant, toolchain: Toolchain) -> None:
     for name in _FROM_THIS_MACHINE.split():
         if found := shutil.which(name, path=os.defpath) or shutil.which(name):
             link(folder / name, Path(found).absolute())
-    (folder / "toolchain.cmake").write_text(_FOR_CMAKE, encoding="utf-8")
 
 
 def variables(
@@ -75,7 +70,8 @@ def variables(
         "CMAKE_BUILD_PARALLEL_LEVEL": limits.cores(),
         "CMAKE_INCLUDE_PATH": toolchain.sysroot / "usr/include",
         "CMAKE_LIBRARY_PATH": toolchain.sysroot / "lib",
-        "CMAKE_TOOLCHAIN_FILE": root / "bin/toolchain.cmake",
+        "CMAKE_PREFIX_PATH": root / "env",
+        "CMAKE_TOOLCHAIN_FILE": root / cmake.TOOLCHAIN,
         "CUDA_VISIBLE_DEVICES": "",
         "HOME": root / "home",
         "LC_ALL": "C.UTF-8",

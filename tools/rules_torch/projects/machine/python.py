@@ -119,7 +119,10 @@ def lay_out(root: Path, variant: Variant, packages: Path, told: Mapping[str, Any
         (site / name).write_text(text, encoding="utf-8")
     for entry in packages.iterdir():
         link(site / entry.name, entry)
-    if not told["real_torch"]:
+    # What packages install outside site-packages, such as MKL's headers and libraries.
+    for entry in packages.glob("data/*/*"):
+        link(root / "env" / entry.relative_to(packages / "data"), entry)
+    if variant.has_torch and not told["real_torch"]:
         small_torch(site, variant)
     _scripts(packages, python)
     (root / "env/pyvenv.cfg").write_text(f"home = {prefix / 'bin'}\n", encoding="utf-8")
