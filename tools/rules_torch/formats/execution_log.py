@@ -33,7 +33,7 @@ _Entry = proto.message(
         },
         "Empty": {},
         "Pair": {"name": (1, "str"), "value": (2, "str")},
-        "Digest": {"hash": (1, "str")},
+        "Digest": {"hash": (1, "str"), "size": (2, "int")},
         "File": {"path": (1, "str"), "digest": (2, "Digest")},
         "Directory": {"path": (1, "str"), "files": (2, "File*")},
         "InputSet": {"sets": (4, "int*"), "inputs": (5, "int*")},
@@ -54,6 +54,7 @@ _Entry = proto.message(
             "status": (10, "str"),
             "runner": (11, "str"),
             "cache_hit": (12, "bool"),
+            "remote_cacheable": (15, "bool"),
             "digest": (16, "Digest"),
             "metrics": (18, "Metrics"),
         },
@@ -99,6 +100,9 @@ class Spawn:
     start: float = 0
     duration: float = 0
     work: float = 0
+    # The size of the action whose hash is `key`, and whether a remote cache may have its result.
+    key_size: int = 0
+    may_be_shared: bool = False
 
     @property
     def name(self) -> str:
@@ -191,4 +195,6 @@ def _spawn(spawn: Any, sets: Mapping[int, FileSet]) -> Spawn:
         start=start,
         duration=duration,
         work=work,
+        key_size=spawn.digest.size,
+        may_be_shared=spawn.remote_cacheable,
     )

@@ -9,6 +9,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _SCALARS = {"bool": _Field.TYPE_BOOL, "int": _Field.TYPE_INT64, "str": _Field.TYPE_STRING}
+_SCALARS |= {"bytes": _Field.TYPE_BYTES}
 
 
 def message(name: str, schema: Mapping[str, Mapping[str, tuple[int, str]]]) -> Any:
@@ -17,7 +18,7 @@ def message(name: str, schema: Mapping[str, Mapping[str, tuple[int, str]]]) -> A
     Args:
         name: The message.
         schema: For each message, the number and type of the fields that are read. A type is
-            `bool`, `int`, `str` or a message, and ends in `*` if the field is repeated.
+            `bool`, `bytes`, `int`, `str` or a message, and ends in `*` if the field is repeated.
     """
     file = descriptor_pb2.FileDescriptorProto(name=name)
     for message_name, fields in schema.items():

@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import re
+import sys
 import tempfile
 import time
 import urllib.parse
@@ -19,12 +20,13 @@ from typing import Any
 
 from rules_torch import redact
 from rules_torch.errors import Error
+from rules_torch.formats import execution_log
 from rules_torch.launcher import disk_cache, invoke, limits, scratch
 from rules_torch.launcher import workspace as any_workspace
 from rules_torch.pins.fetch import files as trees
 from rules_torch.pins.fetch import store
 from rules_torch.pins.variants import Variant
-from rules_torch.projects import bazel_run
+from rules_torch.projects import bazel_run, remote_cache
 
 _LOG_SECONDS = 7 * 24 * 3600
 
@@ -55,12 +57,15 @@ def own_files(locks: Path) -> dict[str, Path | bytes]:
 
 
 class Workspace:
-    """`flags` are the user's for Bazel. `log` is for a project's own output."""
+    """`flags` are the user's for Bazel. `log` is for a project's own output.
 
-    def __init__(self, folder: Path, locks: Path, flags: Sequence[str]) -> None:
+    With `upload`, every long compile goes to Bazel, and its result to the remote cache.
+    """
+
+    def __init__(self, folder: Path, locks: Path, flags: Sequence[str], upload: bool) -> None:
         self.folder, self.sources = folder, folder / "workspace"
         self.log = self.bazel_log = folder / "build.log"
-        self._locks, self.flags = locks, tuple(flags)
+        self._locks, self.flags, self._upload = locks, tuple(flags), upload
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--disk_cache", default=str(disk_cache.path()))
         parser.add_argument("--execution_log_compact_file", default=str(folder / "execution.log"))
@@ -68,15 +73,36 @@ class Workspace:
         self.execution_log = Path(named.execution_log_compact_file)
         self.staging = folder / "staging"
         # With no disk cache, results last as long as the command.
-        self.results = Path(named.disk_cache or self.staging) / "calls"
+        self.results = Path((not upload and named.disk_cache) or self.staging) / "calls"
+        self._checked: set[tuple[str, ...]] = set()
 
-    def for_job(self, name: str, flags: Sequence[str]) -> Workspace:
+    def for_job(self, name: str, variant: Variant, flags: Sequence[str]) -> Workspace:
         """The same one, with other flags and a log that lasts until a job has that name again."""
-        own = Workspace(self.folder, self._locks, flags)
+        own = Workspace(self.folder, self._locks, flags, self._upload)
+        if self._upload and own.flags not in self._checked:
+            self._checked.add(own.flags)
+            own._prepare_upload(variant)
         own.log = self.folder / "logs" / (re.sub(r"[^\w.+]+", "-", name, flags=re.A)[:200] + ".log")
         own.log.parent.mkdir(exist_ok=True)
         own.log.write_bytes(b"")
         return own
+
+    def _prepare_upload(self, variant: Variant) -> None:
+        self.reset()
+        # Bazel's log leaves out what is up to date.
+        bazel_run.attempt(self._command("clean"), self.sources)
+        self.build("//:all", variant)  # Flags that name no cache are refused before any compile.
+
+    def _command(self, *words: str) -> list[str]:
+        base = f"--output_base={self.folder / 'bazel'}"
+        return invoke.command(base, "--max_idle_secs=120", *words)
+
+    def _send(self, events: Sequence[Mapping[str, Any]]) -> None:
+        cache = remote_cache.RemoteCache(remote_cache.flags_of(events))
+        if spawns := execution_log.read(self.execution_log):
+            count, size = cache.send(spawns)
+            said = f"  Sent {count} results to the remote cache, which lacked {size / 1e6:.1f} MB."
+            print(said, file=sys.stderr, flush=True)
 
     def new_folder(self) -> Path:
         """It lasts as long as the command."""
@@ -93,8 +119,7 @@ class Workspace:
     def build(self, target: str, variant: Variant, keep_going: bool = False) -> Built:
         events = self.folder / "events.json"
         events.unlink(missing_ok=True)
-        base = f"--output_base={self.folder / 'bazel'}"
-        command = invoke.command(base, "--max_idle_secs=120", "build", target)
+        command = self._command("build", target)
         command += [*variant.configs(), "--experimental_convenience_symlinks=ignore"]
         command += ["--curses=no", "--color=no", "--show_progress_rate_limit=1"]
         command += [f"--local_resources=memory={max(limits.memory() * 0.85 / 2**20, 1):.0f}"]
@@ -108,11 +133,14 @@ class Workspace:
             print(said, file=log)
         lines = events.read_text(encoding="utf-8").splitlines() if events.is_file() else []
         events.unlink(missing_ok=True)  # It repeats the flags, which may hold a credential.
-        built = _read([json.loads(line) for line in lines], said)
+        parsed = [json.loads(line) for line in lines]
+        built = _read(parsed, said)
         if result.status and not built.failures:
             first = max(said.find("ERROR"), 0)
             shown = [line[:400] for line in said[first:].splitlines()[:20]]
             raise Error("\n".join(["Bazel failed:", *shown, f"The whole log is {self.bazel_log}"]))
+        if self._upload:
+            self._send(parsed)
         return built
 
     def outputs(self, target: str, variant: Variant) -> Mapping[str, Path]:
@@ -155,7 +183,7 @@ def _read(events: Sequence[Mapping[str, Any]], said: str) -> Built:
 
 
 @contextlib.contextmanager
-def take(locks: Path, flags: Sequence[str] = ()) -> Iterator[Workspace]:
+def take(locks: Path, flags: Sequence[str] = (), upload: bool = False) -> Iterator[Workspace]:
     """The first that no other command has."""
     (store.home() / "locks").mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
@@ -164,7 +192,7 @@ def take(locks: Path, flags: Sequence[str] = ()) -> Iterator[Workspace]:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
-            workspace = Workspace(store.home() / "projects" / str(number), locks, flags)
+            workspace = Workspace(store.home() / "projects" / str(number), locks, flags, upload)
             scratch.remove(workspace.staging)
             workspace.staging.mkdir(parents=True)
             store.note_use(workspace.folder)

@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--package_version", metavar="VERSION", help="overrides the manifest's and the targets'")
     add("--debug-symbols", action="store_true", help="add each package's debug symbols")
     add("--keep-going", action="store_true", help="after a failure, release the rest")
+    add("--upload", action="store_true", help="send the sources' results to the remote cache")
     add("--dry-run", action="store_true", help="print the builds, and run none")
     return parser
 
@@ -80,7 +81,7 @@ def _stage_targets(
     check_together([*earlier, *installable])
 
 
-def _stage_sources(work: tasks.Plan, lock: Lock, staged: Path, output: Path) -> None:
+def _stage_sources(work: tasks.Plan, lock: Lock, staged: Path, output: Path, upload: bool) -> None:
     def finish(job: Job) -> Path | None:
         if not (wheel := job.wheel(job.workspace.new_folder())):
             return None
@@ -89,12 +90,16 @@ def _stage_sources(work: tasks.Plan, lock: Lock, staged: Path, output: Path) -> 
         wheel.unlink()
         return copy
 
-    with projects_workspace.take(command_line.lock_folder()) as taken:
+    with projects_workspace.take(command_line.lock_folder(), upload=upload) as taken:
         Schedule(work, lock, taken).run(finish)
 
 
 def release(
-    builds: Sequence[Sequence[str]], output: Path, work: tasks.Plan, lock: Lock
+    builds: Sequence[Sequence[str]],
+    output: Path,
+    work: tasks.Plan,
+    lock: Lock,
+    upload: bool = False,
 ) -> tuple[int, int]:
     """Run the builds and the plan's tasks. Returns the numbers of packages: all, and new ones."""
     # A combination that cannot work is refused now, not after hours of compiling the others.
@@ -105,7 +110,7 @@ def release(
     with scratch.folder(output.parent) as beside:
         staged = beside / "release"
         if work.tasks:
-            _stage_sources(work, lock, staged, output)
+            _stage_sources(work, lock, staged, output, upload)
         _stage_targets(builds, staged, output, work)
         if staged.exists():
             known = variants.load(invoke.workspace() / workspace.LOCKS, command_line.lock_folder())
@@ -131,6 +136,8 @@ def run(options: argparse.Namespace, flags: Sequence[str], sources: Path) -> int
     plan.check_further_flags(wanted, flags, choices)
     if (options.package_version or options.debug_symbols) and not wanted.builds:
         raise errors.Error("--package_version and --debug-symbols are for `targets`. Leave it out")
+    if options.upload and not wanted.orders:
+        raise errors.Error("--upload is for `sources`. Build `targets` with --config=ci")
     version = options.package_version or wanted.version
     groups = "+sbom,+provenance" + (",+debug_symbols" if options.debug_symbols else "")
     common = [f"--output_groups={groups}", *([f"--package_version={version}"] if version else [])]
@@ -149,7 +156,7 @@ def run(options: argparse.Namespace, flags: Sequence[str], sources: Path) -> int
         _show(builds)
         return int(summary.has_failure(work.rows))
     lock.write()
-    count, new = release(builds, output, work, lock)
+    count, new = release(builds, output, work, lock, options.upload)
     failed = [row.spec.text for row in work.rows if row.spec and row.state is State.FAILED]
     lock.drop_unused(failed)
     lock.write()

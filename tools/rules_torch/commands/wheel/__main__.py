@@ -64,7 +64,7 @@ def run(options: argparse.Namespace, scratch: Path) -> int:
     if not options.sdist:
         plan.show()
     if plan.tasks and not options.dry_run:
-        with workspace.take(command_line.lock_folder()) as taken:
+        with workspace.take(command_line.lock_folder(), upload=options.upload) as taken:
             build(plan, Schedule(plan, lock, taken), options, output)
     if (plan.is_set or plan.keep_going) and all(row.state for row in plan.rows):
         say("\n".join(summary.lines(plan.rows)))

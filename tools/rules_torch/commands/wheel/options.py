@@ -42,6 +42,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--platform", default=variants.NATIVE, metavar=platforms, help="default: %(default)s")
     add("-o", "--output", default="dist", metavar="FOLDER", help="default: %(default)s")
     add("--keep-going", action="store_true", help="after a failure, build the rest")
+    add("--upload", action="store_true", help="also send earlier results to the remote cache")
     add("--env", **many, metavar="NAME[=VALUE]", help="a variable for the build")
     add("--with", **many, dest="requires", metavar="PACKAGE", help="one that the build uses")
     add("-C", "--config-setting", **many, metavar="KEY=VALUE", help="for the project's backend")

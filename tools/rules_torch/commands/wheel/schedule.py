@@ -43,7 +43,7 @@ class Schedule:
                 dataclasses.replace(task.request, resolve=resolve),
                 task.variant,
                 task.naming,
-                workspace.for_job(title, task.bazel_flags),
+                workspace.for_job(title, task.variant, task.bazel_flags),
                 partial(self._claim, task),
             )
 
