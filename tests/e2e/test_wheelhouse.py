@@ -110,7 +110,7 @@ def named(folder, name, change="", files={}):  # noqa: B006
 
 
 def test_a_project_gets_the_others_that_its_build_needs(tmp_path):
-    use = "import tiny._C, rt_pure\n"
+    use = "sys.path.remove(os.getcwd())  # It has a `tiny` of its own.\nimport tiny._C, rt_pure\n"
     use += "Path('value.h').write_text(f'#define VALUE {tiny._C.value + rt_pure.n}')"
     pure = "modules = []\nmore |= dict(packages=[], py_modules=['rt_pure'])"
     base = "more['install_requires'] = ['rt-pure']"
@@ -226,7 +226,9 @@ def cluster():
         yield machine
 
 
-@pytest.mark.parametrize("http", [True, False], ids=["http", "grpc"])
+@pytest.mark.parametrize(
+    "http", [pytest.param(True, marks=pytest.mark.full), False], ids=["http", "grpc"]
+)
 def test_a_finished_build_is_sent_to_the_remote_cache(cluster, tmp_path, http):
     source, log = project(tmp_path, "shared", "", large()), tmp_path / "execution.log"
 
@@ -240,7 +242,8 @@ def test_a_finished_build_is_sent_to_the_remote_cache(cluster, tmp_path, http):
     built = Path(wheel(source, *CPU, "-o", tmp_path / "dist").stdout.strip())
     assert "your login may write" in build("read", "--upload").stderr
     assert "compiled 0 of 1" in (said := build("write", "--upload").stderr), said
-    result = build("read", flags=["--disk_cache=", "--action_env=ANOTHER_MACHINE"])
+    # As on another machine: --upload also empties Bazel's own folder.
+    result = build("read", "--upload", flags=[f"--disk_cache={tmp_path}/empty"])
     assert {spawn.runner for spawn in execution_log.read(log)} == {"remote cache hit"}
     assert Path(result.stdout.strip()).read_bytes() == built.read_bytes()
 

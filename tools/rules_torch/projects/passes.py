@@ -193,6 +193,9 @@ class Build:
             else:
                 calls = answers.compiler.done, answers.linker.done, answers.compiler.pending
                 run = Run(machine, self._copy, package, *calls, answers.imports_torch)
+                if (failure := answers.failure) and failure.is_real and not run.compiled:
+                    # The project puts up with it, but its wheel would pass for pure Python.
+                    return answers, BackendFailedError(os.fsdecode(failure.reply.errors))
                 if not self._is_short_of_archs(run):
                     return answers, run
 

@@ -214,6 +214,11 @@ class RemoteCache:
         try:
             with ThreadPoolExecutor(8) as pool:
                 return len(wanted), sum(pool.map(one, wanted.values()))
+        except FileNotFoundError:
+            raise Error(
+                f"a result is missing from the disk cache {self._disk}, so not all were sent. "
+                "Repeat the command, which builds that one again."
+            ) from None
         except ConnectionError as error:
             raise Error(
                 f"cannot write to the remote cache {transfer.shown(self._url.geturl())}: {error}. "

@@ -112,7 +112,7 @@ class Plan:
         if not self.is_set and not (self.keep_going and state is State.FAILED):
             raise Error(row.detail)
         if state is State.FAILED and not self.keep_going:
-            raise Error(f"{row}: {why}")
+            raise Error(f"{row}: {why}\nTo build the rest all the same, add --keep-going.")
         say(f"{'error' if state is State.FAILED else 'Left out'}: {row}: {why}")
 
     def leave_out(self, why: str) -> None:
