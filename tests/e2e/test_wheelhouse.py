@@ -164,7 +164,6 @@ def test_a_release_is_locked_served_moved_and_added_to(tmp_path):
     (team / "a.patch").write_text(
         "--- a/value.h\n+++ b/value.h\n@@ -1 +1 @@\n-#define VALUE 1\n+#define VALUE (1 + MORE)\n"
     )
-    (team / "r.txt").write_bytes(b"\xef\xbb\xbfrt-indexed<3\r\nabsent; python_version < '3.9'\r\n")
     (team / "house.toml").write_text(
         f'[builds.a]\n{TABLE}sources = ["-r r.txt", "git+{repository.as_uri()}@main"]\n'
         f'[builds.b]\n{TABLE}sources = "rt-patched"\npatches = ["a.patch"]\nenv.More = 6\n'
@@ -182,11 +181,16 @@ def test_a_release_is_locked_served_moved_and_added_to(tmp_path):
         return evaluate(built)
 
     with FileServer() as server:
-        index = {"PIP_EXTRA_INDEX_URL": f"{server.url}/simple"}
+        lines = [
+            "\ufeffrt-indexed<3",
+            "no; os_name == 'nt'",
+            f"--extra-index-url {server.url}/simple",
+        ]
+        (team / "r.txt").write_text("\r\n".join(lines))
         publish_release(server, tmp_path, "1.0")
-        release(team, "--dry-run", **index)
+        release(team, "--dry-run")
         assert not (team / "house.lock").exists()
-        assert "dist: 3 packages\n" in release(team, **index).stdout
+        assert "dist: 3 packages\n" in release(team).stdout
         assert (value("indexed"), value("cloned"), value("patched")) == ("1", "1", "7")
         assert contents(team / "rt-patched") == own
         first = contents(team / "dist")
@@ -195,13 +199,13 @@ def test_a_release_is_locked_served_moved_and_added_to(tmp_path):
         other = shutil.copytree(team, tmp_path / "other", ignore=shutil.ignore_patterns("dist"))
         server.requests.clear()
         repository.rename(tmp_path / "away")
-        said = release(other, PIP_NO_INDEX="1", **index).stderr
+        said = release(other, PIP_NO_INDEX="1").stderr
         assert set(states(said).values()) == {"reused"} and server.requests == []
         assert contents(other) == contents(team)
 
-        moved = command("bump", "--manifest", "house.toml", "rt_indexed", cwd=team, **index)
+        moved = command("bump", "--manifest", "house.toml", "rt_indexed", cwd=team)
         assert "rt-indexed<3: 1.0 -> 2.0\n" in moved.stdout, moved.stderr
-        assert "dist: 4 packages, 1 of them new\n" in release(team, **index).stdout
+        assert "dist: 4 packages, 1 of them new\n" in release(team).stdout
     assert value("indexed-2.0") == "2"
     now = contents(team / "dist")
     assert {Path(name).name for name in first if now[name] != first[name]} == {

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from rules_torch.errors import Error
 from rules_torch.launcher import pip_environments
+from rules_torch.pins.fetch import index_settings, pypi
 from rules_torch.pins.lock import Bundle, Package
 from rules_torch.pins.resolve import sdist, state
+from rules_torch.pins.resolve.index import Index
 from rules_torch.sources import lock
 from rules_torch.sources.resolver import Resolver
 from rules_torch.sources.source import Source
@@ -47,6 +50,20 @@ def _package(entry: Any) -> Package:
     return package
 
 
+@contextlib.contextmanager
+def _indexes(options: Sequence[str]) -> Iterator[None]:
+    """As with pip, those of a requirements file count for build requirements too."""
+    before = dict(os.environ)
+    if options:
+        os.environ.update(index_settings.as_variables(Index(more=options).pip_settings()))
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
 class Lock:
     """`entries` go by the texts of specs. With no `path`, pins last as long as the command."""
 
@@ -56,7 +73,7 @@ class Lock:
         self._resolver = Resolver(self.entries)
         self._written = json.dumps(self.entries, sort_keys=True)
         self._used: dict[str, set[str]] = {}
-        self._chosen: dict[str, list[Package]] = {}
+        self._chosen: dict[tuple[str, ...], list[Package]] = {}
 
     def source(self, spec: Spec, pythons: Sequence[str]) -> Source:
         """As `Resolver.resolve`."""
@@ -73,15 +90,22 @@ class Lock:
 
     def packages(self, spec: Spec, python: Bundle, requirements: Sequence[str]) -> list[Package]:
         """The wheels that meet the requirements of a source's build."""
-        if not self.path:
+        if not self.path and not spec.index_options:
             return pip_environments.resolve(python, requirements)
+        with _indexes(spec.index_options):
+            found = self._locked(spec, python, requirements)
+            for each in found if spec.index_options else ():
+                pypi.get(each)  # Later it would be looked for on the usual indexes.
+        return found
+
+    def _locked(self, spec: Spec, python: Bundle, requirements: Sequence[str]) -> list[Package]:
         named = {os.path.basename(each) if os.path.isabs(each) else each for each in requirements}
         key = f"{python.name}: {' | '.join(sorted(named))}"
         builds = self.entries[spec.text].setdefault("builds", {})
         if key not in builds:
-            if key not in self._chosen:
-                self._chosen[key] = pip_environments.newest(python, requirements)
-            found = map(dataclasses.asdict, sorted(self._chosen[key], key=lambda each: each.name))
+            if (asked := (key, *spec.index_options)) not in self._chosen:
+                self._chosen[asked] = pip_environments.newest(python, requirements)
+            found = map(dataclasses.asdict, sorted(self._chosen[asked], key=lambda each: each.name))
             builds[key] = [{k: v for k, v in each.items() if v and k != "size"} for each in found]
             self.write()
         self._used[spec.text].add(key)
