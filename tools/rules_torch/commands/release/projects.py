@@ -59,13 +59,17 @@ def order(table: Node, flags: Sequence[str], local: str | None) -> Order:
     if "targets" in fields:
         raise fields["targets"].error("a table has `targets` or `sources`. Give each its own.")
     if "torch" not in fields:
-        raise table.error(f'{table.name} names no torch. Add one, such as torch = ["2.13"].')
+        raise table.error(
+            f'{table.name} names no torch. Add one, such as torch = "2.13", or "none".'
+        )
     options = command_line.parse([".", f"--python={_PYTHON}"])
     texts = listed(fields["sources"])
     options.sources = [text for text in texts if not _FILE.fullmatch(text)]
     options.files = [match[1] for match in map(_FILE.fullmatch, texts) if match]
     for key in fields.keys() & {"torch", "cuda", "python", "archs"}:
         setattr(options, key, ",".join(listed(fields[key])))
+    if options.torch.endswith(".whl") and "://" not in options.torch:
+        options.torch = str(here / Path(options.torch).expanduser())
     if "native" in (options.archs or "").lower():
         raise fields["archs"].error("`native` differs between machines. Name the architectures.")
     if "platform" in fields:

@@ -16,6 +16,7 @@ from rules_torch.commands.wheel.tasks import Plan, State, Task
 from rules_torch.errors import Error
 from rules_torch.launcher import pip_environments
 from rules_torch.pins.lock import Bundle, Package, named
+from rules_torch.pins.variants import NO_TORCH
 from rules_torch.projects.needs import LackingError, Needs
 from rules_torch.sources.lock_file import Lock
 
@@ -28,8 +29,10 @@ class NotYetError(Exception):
         self.task = task
 
 
-def _key(name: str, task: Task) -> tuple[str, str]:
-    return canonicalize_name(name), str(task.variant)
+def _key(name: str, task: Task, torch: str = "") -> tuple[str, ...]:
+    variant = task.variant
+    torch = torch or variant.torch.name
+    return canonicalize_name(name), torch, variant.cuda, variant.python, variant.platform
 
 
 def _requirements(wheel: Path, extras: set[str], python: Bundle) -> list[Requirement]:
@@ -57,7 +60,7 @@ class Siblings:
         self._failed = {
             row.spec.name for row in plan.rows if row.spec and row.state is State.FAILED
         }
-        self._from_index: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        self._from_index: dict[tuple[str, ...], list[Task]] = defaultdict(list)
         self.wheels: dict[Task, Path] = {}
 
     def learn(self, task: Task, wheel: str) -> None:
@@ -71,7 +74,7 @@ class Siblings:
             )
 
     def _wheel(self, name: str, user: Task) -> Path | None:
-        task = self._tasks.get(_key(name, user))
+        task = self._tasks.get(_key(name, user)) or self._tasks.get(_key(name, user, NO_TORCH.name))
         if task is user or name in self._pinned or not (task or name in self._failed):
             return None
         if task and not task.row.state:
