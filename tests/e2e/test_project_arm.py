@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from rules_torch.audit import report
 from support import arm, canary
 from support.consumers import run
 from support.packages import tree
-from support.projects import MODULE, binaries, build, plain, refusal
+from support.projects import MODULE, binaries, build, plain, refusal, wheel
 
 ARM = ["--platform=aarch64", "--torch=2.13", "--python=3.12"]
 CPU, CUDA = [*ARM, "--cuda=cpu"], [*ARM, "--archs=9.0"]
@@ -35,6 +36,19 @@ install(TARGETS _C DESTINATION tiny)
 PYPROJECT = """
 build-system = {requires = ["scikit-build-core"], build-backend = "scikit_build_core.build"}
 project = {name = "tiny", version = "1.0"}
+"""
+WITH_TORCH = """
+cmake_minimum_required(VERSION 3.26)
+project(tiny LANGUAGES CXX CUDA)
+find_package(Torch REQUIRED)
+add_library(operators SHARED operators.cpp kernel.cu)
+target_link_libraries(operators PRIVATE ${TORCH_LIBRARIES})
+install(TARGETS operators DESTINATION tiny)
+"""
+OPERATORS = """
+#include <ATen/core/Tensor.h>
+#include <torch/library.h>
+TORCH_LIBRARY(tiny, m) { m.def("shift", [](const at::Tensor& x) { return x.add((char)-1); }); }
 """
 
 
@@ -96,7 +110,34 @@ def test_a_build_that_computes_with_torch_links_against_arms(tmp_path):
         static_assert(!AT_MKL_ENABLED());
         bool is_valid = c10::isValidDeviceType(c10::kCPU);
     """
-    built, _ = build(plain(tmp_path / "source", change, {"uses.cpp": uses}), *CPU)
+    built, _ = build(plain(tmp_path / "source", change, {"uses.cpp": uses}), *CPU, "--torch=2.6")
     script = "import torch, tiny._C; print(tiny._C.value)"
-    assert arm.beside_torch(script, tmp_path, built).split()[-1] == "10"
+    # pip would take this machine's word for it that torch needs NVIDIA's packages.
+    wanted = ["--no-deps", built, "torch==2.6.0", "typing_extensions"]
+    assert arm.beside_torch(script, tmp_path, *wanted).split()[-1] == "10"
+    shutil.rmtree(tmp_path / "site")
+
+
+@pytest.mark.full
+def test_cuda_wheels_import_and_compute_on_the_cpu_beside_arms_torch(tmp_path):
+    files = {"CMakeLists.txt": WITH_TORCH, "pyproject.toml": PYPROJECT, "setup.py": None}
+    files |= {"kernel.cu": KERNEL, "operators.cpp": OPERATORS}
+    own, _ = build(plain(tmp_path / "source", files=files), *CUDA)
+    real = wheel("causal-conv1d==1.7.0", *CUDA, "-o", tmp_path / "dist")
+    assert real.returncode == 0, real.stderr
+    wheels = [own, Path(real.stdout.strip())]
+    for audit in report.audit(wheels, report.Options()):
+        assert (audit.sound, audit.gpu_codes) == (True, ("sm_90",))
+    script = """if True:
+        import torch, causal_conv1d, causal_conv1d_cuda
+        torch.ops.load_library("tiny/liboperators.so")
+        print(torch.ops.tiny.shift(torch.arange(2)).tolist())
+        x = torch.ones(1, 2, 8)
+        try:
+            causal_conv1d.causal_conv1d_fn(x, torch.ones(2, 4))
+        except RuntimeError as error:
+            print(error)
+    """
+    said = arm.beside_torch(script, tmp_path, *wheels)
+    assert "[255, 256]" in said and "Expected x.is_cuda()" in said
     shutil.rmtree(tmp_path / "site")
