@@ -52,9 +52,10 @@ TORCH_LIBRARY(tiny, m) { m.def("shift", [](const at::Tensor& x) { return x.add((
 """
 
 
-def value(built, folder):
+def value(built, folder, version="3.12"):
     zipfile.ZipFile(built).extractall(folder)
-    return arm.python("-c", "import tiny._C; print(tiny._C.value)", cwd=folder).strip()
+    script = "import tiny._C; print(tiny._C.value)"
+    return arm.python("-c", script, version=version, cwd=folder).strip()
 
 
 def test_the_build_sees_an_arm_machine_and_runs_its_own_programs(tmp_path):
@@ -74,6 +75,23 @@ def test_the_build_sees_an_arm_machine_and_runs_its_own_programs(tmp_path):
     assert built.name == "tiny-1.0+cpu.torch2.13-cp312-cp312-manylinux_2_28_aarch64.whl"
     assert list(binaries(built)) == [f"tiny/_C{SUFFIX}"]
     assert value(built, tmp_path / "site") == "255"
+
+
+def test_meson_runs_its_checks_and_builds_for_another_python(tmp_path):
+    meson = """
+        project('tiny', 'c')
+        assert(host_machine.cpu_family() == 'aarch64')
+        made = meson.get_compiler('c').run(files('generator.c')).stdout().split()[2]
+        configure_file(output: 'value.h', configuration: {'VALUE': made})
+        python = import('python').find_installation(pure: false)
+        python.extension_module('_C', 'module.c', subdir: 'tiny', install: true)
+    """
+    pyproject = PYPROJECT.replace("scikit-build-core", "meson-python")
+    files = {"pyproject.toml": pyproject.replace("scikit_build_core.build", "mesonpy")}
+    files |= {"meson.build": meson, "generator.c": GENERATOR, "setup.py": None, "value.h": None}
+    built, _ = build(plain(tmp_path / "source", files=files), *CPU, "--python=3.14t")
+    assert built.name.endswith("-cp314-cp314t-manylinux_2_28_aarch64.whl")
+    assert value(built, tmp_path / "site", "3.14t") == "255"
 
 
 def test_a_binary_for_this_machine_is_refused(tmp_path):

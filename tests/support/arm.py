@@ -19,8 +19,8 @@ def on_arm(*command, libraries=(), **options):
     return run(tree("qemu") / "bin/qemu-execve-aarch64", *loader, *command, **options)
 
 
-def python(*arguments, **options):
-    return on_arm(tree("python-3.12-aarch64") / "bin/python3.12", "-B", *arguments, **options)
+def python(*arguments, version="3.12", **options):
+    return on_arm(tree(f"python-{version}-aarch64") / "bin/python3", "-B", *arguments, **options)
 
 
 def beside_torch(script, folder, *wheels):

@@ -65,7 +65,7 @@ def test_an_arm_variant_takes_arms_torch_and_libraries():
     ("platform", "python", "says"),
     [
         ("arm", "3.12", "--platform=arm is not pinned. The choices are: x86_64, aarch64"),
-        ("aarch64", "3.13", "--python=3.13 is not pinned for aarch64. The choices are: 3.12"),
+        ("aarch64", "3.15", "--python=3.15 is not pinned for aarch64. The choices are: 3.10"),
     ],
 )
 def test_what_a_platform_lacks_is_refused(platform, python, says):
