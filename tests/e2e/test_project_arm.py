@@ -89,8 +89,10 @@ def test_meson_runs_its_checks_and_builds_for_another_python(tmp_path):
     pyproject = PYPROJECT.replace("scikit-build-core", "meson-python")
     files = {"pyproject.toml": pyproject.replace("scikit_build_core.build", "mesonpy")}
     files |= {"meson.build": meson, "generator.c": GENERATOR, "setup.py": None, "value.h": None}
-    built, _ = build(plain(tmp_path / "source", files=files), *CPU, "--python=3.14t")
-    assert built.name.endswith("-cp314-cp314t-manylinux_2_28_aarch64.whl")
+    built, _ = build(
+        plain(tmp_path / "source", files=files), *CPU, "--python=3.14t", "--torch=none"
+    )
+    assert built.name == "tiny-1.0+cpu-cp314-cp314t-manylinux_2_28_aarch64.whl"
     assert value(built, tmp_path / "site", "3.14t") == "255"
 
 

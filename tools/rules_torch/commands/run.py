@@ -66,8 +66,7 @@ def choose(options: argparse.Namespace) -> variants.Variant:
         if not found.torch:
             raise Error(f"{found.program} has no torch. Name a CUDA: --cuda=13.0, or --cuda=cpu.")
         cuda = known.cuda_for(variants.config_of(found.facts["cuda"]))
-    torch = next(iter(known.torches.values()))
-    return variants.Variant(known, torch, matrix.cuda_named(cuda, known), SHARED_PYTHON)
+    return variants.Variant(known, variants.NO_TORCH, matrix.cuda_named(cuda, known), SHARED_PYTHON)
 
 
 def native() -> list[Arch]:

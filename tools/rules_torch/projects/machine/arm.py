@@ -43,7 +43,8 @@ def lay_out(variant: Variant, toolchain: Toolchain, own: Mapping[str, str]) -> d
     (folder / "emulate").write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
     (folder / "emulate").chmod(0o755)
     link(folder / "view.so", toolchain.root / toolchain.facts["arm_view"])
-    python.small_torch((toolchain.root / TORCH).parent, variant)
+    if variant.has_torch:
+        python.small_torch((toolchain.root / TORCH).parent, variant)
     return {"LD_PRELOAD": f"{folder / 'view.so'} {own.get('LD_PRELOAD', '')}".strip()}
 
 
