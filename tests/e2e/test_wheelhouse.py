@@ -193,6 +193,7 @@ def test_a_release_is_locked_served_moved_and_added_to(tmp_path):
         assert "dist: 3 packages\n" in release(team).stdout
         assert (value("indexed"), value("cloned"), value("patched")) == ("1", "1", "7")
         assert contents(team / "rt-patched") == own
+        assert f'"git+{repository.as_uri()}@main"' in (team / "house.lock").read_text()
         first = contents(team / "dist")
 
         publish_release(server, tmp_path, "2.0")
@@ -240,6 +241,8 @@ def test_a_finished_build_is_sent_to_the_remote_cache(cluster, tmp_path, http):
         issued = ticket.read(cluster.ticket(right), right)
         rc = ticket.connect(issued, tmp_path / right, http=http).read_text().splitlines()
         own = [line.partition(" ")[2] for line in rc if line.startswith("common:remote-cache")]
+        if http:  # The other way to log in.
+            own[2] = f"--remote_header=Authorization=Bearer {issued.token}"
         bazel = ["--config=remote-cache", *own, f"--execution_log_compact_file={log}", *flags]
         return wheel(source, *CPU, "-o", tmp_path / right, *more, "--", *bazel)
 

@@ -120,6 +120,22 @@ def test_builds_that_disagree_leave_no_folder(tmp_path, monkeypatch, python, mes
     assert list((tmp_path / "out").iterdir()) == []
 
 
+def test_keep_going_adds_the_targets_that_build(tmp_path, monkeypatch):
+    outputs = {f"//:{v}": wheel(tmp_path / v, {}, version=v) for v in ("1.0", "2.0")}
+
+    def build(arguments):
+        if arguments[0] not in outputs:
+            raise Error("it does not compile")
+        return [outputs[arguments[0]]]
+
+    monkeypatch.setattr(invoke, "file_names", lambda arguments: arguments)
+    monkeypatch.setattr(invoke, "build", build)
+    work = tasks.Plan(is_set=True, keep_going=True)
+    assert command.release([["//:bad"], ["//:1.0"]], tmp_path / "dist", work, Lock()) == (1, 1)
+    assert command.release([["//:2.0"]], tmp_path / "dist", work, Lock()) == (2, 1)
+    assert [row.state for row in work.rows] == ["failed", "built", "built"]
+
+
 def test_the_flags_of_bazel_run_are_passed_on(monkeypatch):
     typed = "--output_base=a run --config cu121 //tools:release --python=3.10 -- b --dry-run"
     monkeypatch.setenv("RULES_TORCH_BAZEL_ARGUMENTS", json.dumps(typed.split()))

@@ -131,6 +131,6 @@ def _with_link(spec: Spec, link: Link, typed: str) -> Spec:
         return dataclasses.replace(spec, text=text, path=Path(link.file_path).resolve())
     if link.scheme not in ("http", "https") and not (link.is_vcs and link.scheme[:4] == "git+"):
         raise Error(f"{transfer.shown(link.url)} is neither a git URL nor a download. {_FORMS}")
-    text = redact.text(transfer.without_credentials(link.url_without_fragment))
+    text = redact.text(transfer.without_credentials(link.url.partition("#")[0]))
     text += f"#subdirectory={spec.subdirectory}" if spec.subdirectory else ""
     return dataclasses.replace(spec, text=text, url=link.url_without_fragment)

@@ -83,7 +83,8 @@ def parts_of(url: str) -> urllib.parse.SplitResult:
 
 def without_credentials(url: str) -> str:
     parts = parts_of(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if "@" in url else url
+    host = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=host).geturl() if "@" in parts.netloc else url
 
 
 def shown(url: str) -> str:
