@@ -10,7 +10,7 @@ import pytest
 
 from rules_torch.projects.machine import folder
 from support import canary
-from support.consumers import run
+from support.consumers import environment, pip_install, run
 from support.projects import CPU, MODULE, binaries, build, evaluate, plain, refusal, wheel
 
 # Past the size of those that are compiled at once.
@@ -305,3 +305,14 @@ def test_a_project_that_needs_a_newer_gcc_is_told_the_flag_that_gives_it(tmp_pat
     source = plain(tmp_path / "source", change, {"m.cpp": MODULE, "value.h": value})
     assert "end the command with -- --gcc=13" in refusal(source, *CPU)
     assert evaluate(build(source, *CPU, "--", "--gcc=13")[0]) == "5"
+
+
+def test_a_library_of_a_package_is_linked_required_and_found(tmp_path):
+    value = "#include <oneapi/tbb/version.h>\n"
+    value += "#define VALUE (TBB_runtime_interface_version() == TBB_INTERFACE_VERSION)"
+    change = "module.sources, module.libraries = ['m.cpp'], ['tbb']"
+    source = plain(tmp_path / "source", change, {"m.cpp": MODULE, "value.h": value})
+    built, _ = build(source, "--torch=none", *CPU[1:], "--with=tbb-devel==2021.13.1")
+    assert canary.requirements(built) == ["tbb==2021.13.1"]
+    pip_install(python := environment(tmp_path / "env"), built)
+    assert run(python, "-c", "import tiny._C; print(tiny._C.value)") == "1\n"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import csv
 import importlib.metadata
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from rules_torch.pins.lock import Bundle
 from rules_torch.pins.variants import PLATFORMS
 from rules_torch.projects.machine import cuda
 from rules_torch.projects.machine.layout import Machine
+
+_DATA = re.compile(r"^[^/]+\.data/(\w+)/")
 
 
 def _markers(machine: Machine, bundle: Bundle) -> str:
@@ -63,7 +67,10 @@ def _from_packages(machine: Machine, inputs: Sequence[Path]) -> Iterator[dict[st
     site = machine.site_packages
     read = {os.path.realpath(path) for path in inputs if ".so" in path.name}
     for package in importlib.metadata.distributions(path=[str(site)]):
-        files = [site / name for name in package.files or () if ".so" in name.name]
+        # `files` would leave out those of `.data/data`, which lie in the environment's own folders.
+        names = (row[0] for row in csv.reader((package.read_text("RECORD") or "").splitlines()))
+        places = (_DATA.sub(lambda data: "../../../" * (data[1] == "data"), n) for n in names)
+        files = [Path(os.path.normpath(site / name)) for name in places if ".so" in name]
         for folder in sorted({each.parent for each in files if os.path.realpath(each) in read}):
             yield {
                 "name": package.name,
@@ -71,7 +78,7 @@ def _from_packages(machine: Machine, inputs: Sequence[Path]) -> Iterator[dict[st
                 "linkage": "shared",
                 "libraries": [each for each in files if each.parent == folder and elf.is_elf(each)],
                 "requirement": f"{package.name}=={package.version}",
-                "wheel_dir": str(folder.relative_to(site)),
+                "wheel_dir": os.path.relpath(folder, site),
             }
 
 

@@ -47,6 +47,7 @@ class Linker:
         if values(options, "-r"):
             return [*render(options), "-nostdlib", "-fno-use-linker-plugin"]
         last = [f"-L{home}/lib64", f"-L{home}/lib64/stubs"] if home else []
+        last += [f"-L{self._machine.root}/env/lib"] * (not self._policy.in_place)
         if values(options, "-shared") and not self._policy.in_place:
             options = self._policy.for_link(options)
         else:

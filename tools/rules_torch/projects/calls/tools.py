@@ -40,7 +40,10 @@ class Tools:
         # GCC takes the last that fits.
         maps = [f"-ffile-prefix-map={path}={self.names[path]}" for path in sorted(self.names)]
         flags = [*self._toolchain.flags("driver_flags"), *self._toolchain.flags("preprocess_flags")]
-        return [str(self._toolchain.program(program)), *flags, *maps, *words]
+        # Packages may have installed some there, as into a system.
+        headers = self._machine.root / "env/include"
+        last = ["-idirafter", str(headers)] * headers.is_dir()
+        return [str(self._toolchain.program(program)), *flags, *maps, *words, *last]
 
     def run(self, command: Sequence[str], cwd: Path, stdin: int | bytes | None = None) -> Reply:
         with self._cores:

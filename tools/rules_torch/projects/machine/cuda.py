@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 from rules_torch.pins import fetch
 from rules_torch.pins.lock import Bundle
 from rules_torch.pins.variants import PLATFORMS, Variant
-from rules_torch.projects.machine.folder import link
+from rules_torch.projects.machine.folder import link, link_library
 
 # torch's headers include these. The others are a gigabyte, which few projects need.
 _ALWAYS = ("cublas", "cudart", "curand", "cusolver", "cusparse", "nvjitlink", "nvtx")
@@ -64,8 +63,7 @@ def lay_out(
         for header in folder.glob("include/*"):
             link(home / "include" / header.name, header)
         for library in () if stubs and folder == target else sorted(folder.glob("lib/*")):
-            link(home / "lib64" / library.name, library)
-            link(home / "lib64" / re.sub(r"(?<=\.so)\.[\d.]+$", "", library.name), library)
+            link_library(home / "lib64" / library.name, library)
     profile = _PROFILE + _CCCL * (home / "include" / "cccl").is_dir()
     if not (place := home / "bin" / "nvcc.profile").exists():  # Another command may be reading it.
         place.write_text(profile, encoding="utf-8")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -69,3 +70,9 @@ def link(place: Path, target: Path) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         place.symlink_to(target)
+
+
+def link_library(place: Path, target: Path) -> None:
+    """Also under the name that `-l` looks for, which wheels leave out."""
+    link(place, target)
+    link(place.with_name(re.sub(r"(?<=\.so)\.[\d.]+$", "", place.name)), target)

@@ -18,7 +18,7 @@ from rules_torch.pins.variants import Variant
 from rules_torch.projects import guest
 from rules_torch.projects.calls.results import digest
 from rules_torch.projects.guest import settings
-from rules_torch.projects.machine.folder import link
+from rules_torch.projects.machine.folder import link, link_library
 
 GUEST = "rules_torch_guest"
 
@@ -121,7 +121,7 @@ def lay_out(root: Path, variant: Variant, packages: Path, told: Mapping[str, Any
         link(site / entry.name, entry)
     # What packages install outside site-packages, such as MKL's headers and libraries.
     for entry in packages.glob("data/*/*"):
-        link(root / "env" / entry.relative_to(packages / "data"), entry)
+        link_library(root / "env" / entry.relative_to(packages / "data"), entry)
     if variant.has_torch and not told["real_torch"]:
         small_torch(site, variant)
     _scripts(packages, python)
