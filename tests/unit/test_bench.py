@@ -94,7 +94,6 @@ def test_the_cmake_project_hands_host_flags_through_nvcc(described):
     assert (
         f'target_include_directories("rt_pytorch_aten_base_aten_cxx" "PRIVATE" "{SOURCE}")' in lines
     )
-    assert f'("{SOURCE}/a.cpp" "{SOURCE}/b.cpp" "PROPERTIES" "UNITY_GROUP"' in lines
 
 
 def test_a_macro_with_parameters_reaches_the_peers_in_a_header(described):
@@ -138,29 +137,38 @@ def test_the_floor_is_the_compilers_time_that_no_cache_had():
 
 def test_flash_attentions_setup_keeps_only_the_drawn_kernels():
     lines = [f'  "csrc/flash_attn/src/flash_{n}.cu",\n' for n in range(72)]
-    setup, weight = extensions.drawn_setup("".join(["[\n", *lines, "]"]), 25, "0")
-    assert (setup.count(".cu"), weight, setup[0] + setup[-1]) == (3, 24, "[]")
+    setup = extensions.drawn_setup("".join(["[\n", *lines, "]"]), 3, "0")
+    assert (setup.count(".cu"), setup[0] + setup[-1]) == (3, "[]")
 
 
-def test_every_contender_gets_one_architecture_and_the_standard_of_each_torch():
-    setup = extensions.common_setup('["-std=c++17"] + cc_flag')
+def test_every_contender_gets_the_standard_of_each_torch_and_no_architectures_of_its_own():
+    setup = extensions.common_setup('["-std=c++17"]+ cc_flag')
     for torch in {combination.torch for combination in extensions.MATRIX}:
         standard = variants.load().torches[torch].bundle.facts["cxx_standard"]
-        assert setup == f'["-std=c++{standard}"] + ["-gencode", "arch=compute_90,code=sm_90"]'
+        assert setup == f'["-std=c++{standard}"]'
 
 
-def test_only_a_sampled_extension_is_scaled(tmp_path):
-    def whole(weight):
-        project = extensions.Project("x", tmp_path, weight)
-        return project.whole(Cost(11, 0, 0), [estimate.Job(0, 10, weight)], 2).whole_seconds
-
-    assert (whole(1), whole(24)) == (11, 1 + 120)
+def test_an_extensions_scenario_times_its_last_build_and_shares_the_earlier_ones(tmp_path):
+    contender = Counter(tmp_path)
+    edited = tmp_path / "csrc/causal_conv1d_fwd.cu"
+    edited.parent.mkdir()
+    edited.write_text("(1 + expf(-out_vals[i]))" * 2)
+    wanted = {"unchanged", "extension-add-arch", "add-torch-new-gpus", "kernel-edit"}
+    costs = {name: cost.wall_seconds for name, cost in extensions.run(contender, wanted)}
+    assert costs == {
+        "unchanged": 2,
+        "extension-add-arch": 3,
+        "add-torch-new-gpus": 5,
+        "kernel-edit": 7,
+    }
+    assert [len(each.archs) for each in contender.builds] == [1, 1, 2, 2, 2, 1, 1]
+    assert edited.read_text().count("(1 + ") == 1
 
 
 def test_the_extension_matrix_is_three_torches_for_four_pythons(tmp_path):
     contender = Counter(tmp_path)
-    costs = dict(extensions.run(contender, {"extension-matrix"}))
-    assert [len(set(each)) for each in zip(*contender.builds, strict=True)] == [3, 4]
+    costs = dict(extensions.run(contender, {"extension-cold", "add-torch", "extension-matrix"}))
+    assert [len(set(each)) for each in zip(*contender.builds, strict=True)] == [3, 4, 1]
     assert [cost.wall_seconds for cost in costs.values()] == [1, 2, sum(range(13))]
     assert contender.builds[0].python == contender.builds[1].python
 
@@ -168,7 +176,11 @@ def test_the_extension_matrix_is_three_torches_for_four_pythons(tmp_path):
 def test_a_quick_matrix_counts_one_build_of_each_kind_for_all_of_that_kind(tmp_path):
     contender = Counter(tmp_path)
     cost = dict(extensions.run(contender, {"extension-matrix"}, quick=True))["extension-matrix"]
-    assert contender.builds == [("2.13", "3.12"), ("2.14", "3.12"), ("2.14", "3.11")]
+    assert [each[:2] for each in contender.builds] == [
+        ("2.13", "3.12"),
+        ("2.14", "3.12"),
+        ("2.14", "3.11"),
+    ]
     assert (cost.wall_seconds, cost.whole_seconds) == (6, 100 + 2 * 200 + 9 * 300)
 
 
@@ -205,11 +217,11 @@ class Counter:
     name = "counter"
 
     def __init__(self, folder):
-        self.folder, self.builds = folder, []
+        self.source, self.builds = folder, []
 
     def clone(self, name):
         self.builds.append(name)
-        return self.folder
+        return self.source
 
     def prepare(self, variant):
         pass
@@ -220,18 +232,14 @@ class Counter:
         return Cost(count, 2 * count, 10 * count, whole_seconds=100 * count)
 
 
-def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
+def test_a_clone_follows_the_first_build_and_each_edit_is_new(tmp_path):
     contender = Counter(tmp_path)
-    wanted = results.needs(results.OURS, list(results.PYTORCH_ROWS))
+    wanted = results.needs(results.OURS, results.offered(results.PYTORCH, results.PEERS))
     (tmp_path / "stored").touch()
     (tmp_path / "file.cpp").hardlink_to(tmp_path / "stored")
     costs = dict(scenarios.run(contender, "file.cpp", wanted))
-    assert {(each.cuda, each.python) for each in contender.builds[1:7]} == {
-        (cuda, python) for cuda in ("cpu", "cu121", "cu124") for python in ("3.11", "3.12")
-    }
-    assert costs["matrix"] == Cost(21, 42, 60, whole_seconds=2100)
     assert costs["edit"].whole_seconds == costs["edit"].wall_seconds
-    assert contender.builds[7:9] == ["second", scenarios.FIRST]
+    assert contender.builds[2:4] == ["second", scenarios.FIRST]
     assert costs.keys() == wanted
     assert set(contender.builds) == {"first", "second", *scenarios.variants(wanted)}
     assert len(set((tmp_path / "file.cpp").read_text().splitlines())) == 4
@@ -239,16 +247,7 @@ def test_the_matrix_is_six_variants_from_cold_and_each_edit_is_new(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("titles", "builds"),
-    [
-        (["cold"], []),
-        (["add-arch"], [scenarios.MORE_ARCHS]),
-        (["add-python"], [scenarios.SECOND_PYTHON]),
-        (
-            ["add-arch", "add-python"],
-            [scenarios.SECOND_PYTHON, scenarios.FIRST, scenarios.MORE_ARCHS],
-        ),
-    ],
+    ("titles", "builds"), [(["cold"], []), (["add-arch"], [scenarios.MORE_ARCHS])]
 )
 def test_chosen_scenarios_run_only_the_builds_that_they_need(tmp_path, titles, builds):
     contender = Counter(tmp_path)
@@ -256,36 +255,35 @@ def test_chosen_scenarios_run_only_the_builds_that_they_need(tmp_path, titles, b
     assert contender.builds == ["first", scenarios.FIRST, *builds]
     rows = results.rows("x", dict.fromkeys([results.OURS, *results.PEERS], costs), titles)
     assert [row.scenario for row in rows] == titles
-    assert not results.needs(results.UNITY, titles)
 
 
 def test_the_rows_of_the_contenders_before_a_failed_one_are_kept():
     def run(contender, wanted):
-        if contender.name == results.UNITY:
+        if contender.name == results.PLAIN:
             raise Error("a batch does not compile")
         return [(scenario, Cost(1, 1, 1, whole_seconds=1)) for scenario in wanted]
 
-    names = [results.OURS, "sccache", "ccache", results.UNITY]
+    names = [results.OURS, "sccache", "ccache", results.PLAIN]
     contenders = [SimpleNamespace(name=name, close=lambda: None) for name in names]
     rows = []
     with pytest.raises(Error, match="does not compile"):
-        rows.extend(command._race("x", contenders, run, ["cold", "cold-unity", "add-arch"]))
+        rows.extend(command._race("x", contenders, run, ["cold", "tiny-files", "add-arch"]))
     assert [row.scenario for row in rows] == ["add-arch", "cold"]
     assert [row.scenario for row in results.in_order(rows)] == ["cold", "add-arch"]
 
 
 def test_a_ratio_is_against_the_best_peer_and_a_miss_is_shown():
-    times = {results.OURS: 5, "ccache": 20, "sccache": 10, results.UNBATCHED: 11, results.UNITY: 4}
-    titles = list(results.PYTORCH_ROWS)
+    times = {results.OURS: 6, "ccache": 20, "sccache": 10}
+    titles = results.offered(results.PYTORCH, results.PEERS)
     costs = {who: dict.fromkeys(titles, Cost(1, 1, 1, 0, s, 4)) for who, s in times.items()}
     rows = results.rows("x", costs, titles)
     ratios = {row.scenario: row.ratio for row in rows}
-    assert (ratios["cold"], ratios["cold-unbatched"], ratios["cold-unity"]) == (0.5, 1.1, 1.25)
-    # `add-arch` meets its goal against the peers, and is too far from the floor.
-    assert [row.scenario for row in rows if row.missed] == ["cold-unity", "add-arch", "matrix"]
-    assert "0.4 missed" in "\n".join(results.table(rows))
+    assert (ratios["cold"], ratios["fresh-clone"]) == (0.6, 0.3)
+    assert [row.scenario for row in rows if row.missed] == ["add-arch"]
+    assert "0.55 missed" in "\n".join(results.table(rows))
+    assert "add-arch" not in results.offered(results.PYTORCH, ["ccache"])
     bars = ElementTree.fromstring(results.chart(rows)).findall("{*}rect")
-    assert [float(bar.get("width")) / 21.6 for bar in bars[:3]] == pytest.approx([5, 20, 10])
+    assert [float(bar.get("width")) / 21.6 for bar in bars[:3]] == pytest.approx([6, 20, 10])
 
 
 def test_a_server_that_a_command_leaves_is_counted(tmp_path):

@@ -43,6 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--seed", default="0", help="draws another sample")
     for option, choices in {"--parts": sample.PARTS, "--projects": extensions.PROJECTS}.items():
         parser.add_argument(option, choices=choices, default=list(choices), **some)
+    peers = [*results.PEERS, results.PLAIN]
+    parser.add_argument("--peers", choices=peers, default=peers, **some)
     parser.add_argument("--json", type=_output, metavar="FILE", help="also write the rows here")
     parser.add_argument("--resume", action="store_true", help="run only what --json's file lacks")
     parser.add_argument("--chart", type=_output, metavar="FILE.svg", help="draw the times")
@@ -58,6 +60,7 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
 ) -> Iterator[results.Row]:
     """Yield each row as soon as all its contenders have run."""
     costs: dict[str, dict[str, measure.Cost]] = {}
+    names = {each.name for each in contenders}
     for each in contenders:
         if not (wanted := results.needs(each.name, titles)):
             continue
@@ -67,12 +70,18 @@ def _race[C: (scenarios.Contender, extensions.Contender)](
                 parts = f"fixed {cost.fixed_seconds:.1f}, floor {cost.floor_seconds:.1f}"
                 print(f"{name}, {each.name}, {scenario}: {times} ({parts})", file=sys.stderr)
                 costs.setdefault(each.name, {})[scenario] = cost
-        ready = [title for title in titles if costs.keys() >= set(results.ROWS[title].names)]
+        ready = [
+            title
+            for title in titles
+            if costs.keys() >= names.intersection(results.ROWS[title].names)
+        ]
         yield from results.rows(name, costs, ready)
         titles = [title for title in titles if title not in ready]
 
 
-def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> Iterator[results.Row]:
+def _pytorch(
+    stage: Stage, parts: Sequence[str], titles: Sequence[str], peers: Sequence[str]
+) -> Iterator[results.Row]:
     if {"edit", "first-edit"} & set(titles) and "aten" not in parts:
         raise errors.Error("the edited file is one of ATen's. Add `aten` to --parts.")
     print("Fetching the tools, and drawing the sample", file=sys.stderr)
@@ -87,21 +96,20 @@ def _pytorch(stage: Stage, parts: Sequence[str], titles: Sequence[str]) -> Itera
     # We go first, because the peers take generated files from our build.
     contenders: list[scenarios.Contender] = [
         Ours(stage, results.OURS),
-        Ours(stage, results.UNBATCHED, batching=False),
-        *(Peer(stage, name, name) for name in results.PEERS),
-        Peer(stage, results.UNITY, "ccache", unity=True),
+        *(Peer(stage, name) for name in results.PEERS if name in peers),
     ]
-    return _race("PyTorch", contenders, lambda c, some: scenarios.run(c, edited, some), titles)
+    return _race(
+        results.PYTORCH, contenders, lambda c, some: scenarios.run(c, edited, some), titles
+    )
 
 
 def _extension(
-    stage: Stage, name: str, titles: Sequence[str], quick: bool
+    stage: Stage, name: str, titles: Sequence[str], peers: Sequence[str], quick: bool
 ) -> Iterator[results.Row]:
-    project = extensions.project(stage, name)
+    project = extensions.project(stage, name, quick)
     contenders: list[extensions.Contender] = [
         WheelCommand(stage, project, results.OURS),
-        *(SetupPy(stage, project, peer, peer) for peer in results.PEERS),
-        SetupPy(stage, project, results.PLAIN, ""),
+        *(SetupPy(stage, project, peer, peer * (peer != results.PLAIN)) for peer in peers),
     ]
     return _race(name, contenders, lambda c, some: extensions.run(c, some, quick), titles)
 
@@ -111,15 +119,15 @@ def _rows(args: argparse.Namespace, stage: Stage) -> list[results.Row]:
     parts = sorted(set(args.parts))
     settings = {"quick": args.quick, "seed": args.seed, "parts": parts, "cores": stage.jobs}
     rows = record.read(args.json, settings) if args.resume else []
-    workloads = {"PyTorch": results.PYTORCH_ROWS}
-    workloads |= dict.fromkeys(args.projects, results.EXTENSION_ROWS)
-    for name, offered in workloads.items():
+    peers = sorted(set(args.peers))
+    for name in (*args.projects, results.PYTORCH):
+        offered = results.offered(name, peers)
         done = {row.scenario for row in rows if row.workload == name}
         if titles := [t for t in args.only or offered if t in offered and t not in done]:
-            if name == "PyTorch":
-                race = _pytorch(stage, parts, titles)
+            if name == results.PYTORCH:
+                race = _pytorch(stage, parts, titles, peers)
             else:
-                race = _extension(stage, name, titles, args.quick)
+                race = _extension(stage, name, titles, peers, args.quick)
             for row in race:
                 rows.append(row)
                 if args.json:

@@ -18,8 +18,8 @@ from rules_torch.launcher import invoke
 class Ours:
     """Bazel, with a disk cache that starts empty."""
 
-    def __init__(self, stage: Stage, name: str, batching: bool = True) -> None:
-        self.name, self._stage, self._batching = name, stage, batching
+    def __init__(self, stage: Stage, name: str) -> None:
+        self.name, self._stage = name, stage
         self._folder = stage.folder / name
         self._clone = self._folder
         self._builds = itertools.count(1)
@@ -37,8 +37,6 @@ class Ours:
 
     def _objects(self, variant: Variant, edited: str) -> list[str]:
         work = self._stage.workloads[variant]
-        if not self._batching:
-            return [path for paths in work.alone.values() for path in paths]
         if edited:
             return work.objects + work.alone[f"{workload.SOURCE}/{edited}"]
         return work.objects
@@ -51,7 +49,6 @@ class Ours:
             TARGET,
             *graph.only(self._objects(variant, edited)),
             *variant.flags(),
-            f"--batching={self._batching}",
             f"--execution_log_compact_file={log}",
             f"--profile={log.with_suffix('.profile.gz')}",
             *edits.flags([edited] if edited else []),

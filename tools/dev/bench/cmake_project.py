@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 
 from dev.bench.workload import Target, Workload
-
-# PyTorch's files set these for themselves alone.
-_BETWEEN_FILES = "#undef TORCH_ASSERT_NO_OPERATORS\n#undef TORCH_ASSERT_ONLY_METHOD_OPERATORS"
 
 # Turns a path from Bazel's execution root into the peer's. None stands for a missing folder.
 Locate = Callable[[str], str | None]
@@ -61,20 +57,11 @@ def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[
     yield _call("target_include_directories", name, "PRIVATE", *map(locate, target.includes))
     if generators:
         yield _call("add_dependencies", name, *generators)
-    properties = {
-        "CUDA_ARCHITECTURES": "OFF",
-        "UNITY_BUILD_CODE_AFTER_INCLUDE": _BETWEEN_FILES,
-        "UNITY_BUILD_MODE": "GROUP",
-    }
-    yield _call("set_target_properties", name, "PROPERTIES", *itertools.chain(*properties.items()))
-    for number, group in enumerate(target.groups):
-        if len(group) > 1:
-            batch = ["PROPERTIES", "UNITY_GROUP", f"{name}_{number}"]
-            yield _call("set_source_files_properties", *map(locate, group), *batch)
+    yield _call("set_target_properties", name, "PROPERTIES", "CUDA_ARCHITECTURES", "OFF")
 
 
 def top(has_cuda: bool) -> str:
-    """The top CMakeLists.txt. Objects are a folder down, where `cmake --fresh` leaves them."""
+    """The top CMakeLists.txt."""
     lines = ["cmake_minimum_required(VERSION 4.0)", "project(sample C CXX)"]
     lines += ["enable_language(CUDA)"] if has_cuda else []
     return "\n".join([*lines, "add_subdirectory(sample)", ""])

@@ -22,11 +22,11 @@ def _write_if_changed(path: Path, content: bytes) -> None:
 
 
 class Peer:
-    """`launcher` is `ccache` or `sccache`."""
+    """`name` is `ccache` or `sccache`."""
 
-    def __init__(self, stage: Stage, name: str, launcher: str, unity: bool = False) -> None:
-        self.name, self._stage, self._unity = name, stage, unity
-        self._launcher = compiler_caches.program(launcher)
+    def __init__(self, stage: Stage, name: str) -> None:
+        self.name, self._stage = name, stage
+        self._launcher = compiler_caches.program(name)
         self._folder = stage.folder / name
         self._clone = self._folder
         self._configured: Variant | None = None
@@ -62,12 +62,11 @@ class Peer:
             _write_if_changed(self._clone / name, text.encode())
 
     def _configure(self, variant: Variant) -> measure.Command:
-        settings = {
+        settings: dict[str, str | Path] = {
             "CMAKE_C_COMPILER": self._stage.compiler("gcc"),
             "CMAKE_C_COMPILER_LAUNCHER": self._launcher,
             "CMAKE_CXX_COMPILER": self._stage.compiler(),
             "CMAKE_CXX_COMPILER_LAUNCHER": self._launcher,
-            "CMAKE_UNITY_BUILD": "ON" if self._unity else "OFF",
             "GENERATOR_PYTHON": environment.python(
                 "python-tools", ["pypi-generators"], [ROOT / "tools"]
             ),
@@ -80,11 +79,8 @@ class Peer:
                 "CMAKE_CUDA_HOST_COMPILER": self._stage.compiler(),
                 "CMAKE_CUDA_RUNTIME_LIBRARY": "None",
             }
-        # CMake cannot change a compiler in place.
-        is_other = self._configured and self._configured.cuda != variant.cuda
         return [
             *(tree("cmake") / "bin" / "cmake", "-S.", "-Bbuild", "-GNinja"),
-            *(["--fresh"] if is_other else []),
             *(f"-D{name}={value}" for name, value in settings.items()),
         ]
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from dev.bench import compiler_caches, estimate, measure
 from dev.bench.extensions import CUDA, Combination, Project
 from dev.bench.stage import Stage, tree
-from rules_torch.formats import execution_log
 from rules_torch.launcher import ROOT, pip_environments
 from rules_torch.pins import fetch, variants
 from rules_torch.pins.variants import Variant
@@ -28,9 +27,9 @@ class WheelCommand:
     """With a new Bazel server, and a disk cache that starts empty."""
 
     def __init__(self, stage: Stage, project: Project, name: str) -> None:
-        self.name, self._stage, self._project = name, stage, project
+        self.name = name
         self._folder = stage.folder / project.name / name
-        self._folder.mkdir()
+        self.source = shutil.copytree(project.root, self._folder / "source", symlinks=True)
         self.close()
 
     def prepare(self, combination: Combination) -> None:
@@ -40,17 +39,15 @@ class WheelCommand:
         pip_environments.create(variant.interpreter, packages.choose(variant, Needs()))
 
     def build(self, combination: Combination) -> measure.Cost:
-        log = self._folder / f"execution-{combination.torch}-{combination.python}.log"
         command = [
-            *(str(ROOT / "tools" / "command"), "wheel", str(self._project.root), f"--cuda={CUDA}"),
-            *(f"--torch={combination.torch}", f"--python={combination.python}", "--"),
+            *(str(ROOT / "tools" / "command"), "wheel", str(self.source), f"--cuda={CUDA}"),
+            *(f"--torch={combination.torch}", f"--python={combination.python}"),
+            *(f"--archs={','.join(combination.archs)}", "--env=FORCE_CUDA=1", "--"),
             *(f"--disk_cache={self._folder / 'cache'}", "--remote_cache=", "--remote_executor="),
-            *(f"--jobs={self._stage.jobs}", f"--execution_log_compact_file={log}"),
         ]
-        cost = measure.run([command], self._folder, os.environ, self._folder / "log")
-        spawns = execution_log.read(log)
-        jobs = estimate.of_bazel(spawns, lambda s: self._project.weigh(".parts/" in s.name))
-        return self._project.whole(cost, jobs, self._stage.jobs)
+        return estimate.unscaled(
+            measure.run([command], self._folder, os.environ, self._folder / "log")
+        )
 
     def close(self) -> None:
         """Remove what the command keeps between its runs."""
@@ -67,10 +64,11 @@ class SetupPy:
     """
 
     def __init__(self, stage: Stage, project: Project, name: str, launcher: str) -> None:
-        self.name, self._stage, self._project = name, stage, project
+        self.name, self._stage = name, stage
+        self._last: Combination | None = None
         self._launcher = [str(compiler_caches.program(launcher))] if launcher else []
         self._folder = stage.folder / project.name / name
-        shutil.copytree(project.root, self._folder / "source", symlinks=True)
+        self.source = shutil.copytree(project.root, self._folder / "source", symlinks=True)
         # torch takes CXX for one word.
         compiler = shlex.join([*self._launcher, str(stage.compiler())])
         (self._folder / "g++").write_text(f'#!/bin/sh\nexec {compiler} "$@"\n', encoding="utf-8")
@@ -98,6 +96,7 @@ class SetupPy:
             "CUDA_HOME": str(toolkit),
             "CXX": str(self._folder / "g++"),
             "FLASH_ATTENTION_FORCE_BUILD": "TRUE",
+            "FORCE_CUDA": "1",
             "LDFLAGS": f"-L{toolkit}/targets/x86_64-linux/lib",
             "MAX_JOBS": str(self._stage.jobs),
             "PYTHONPATH": str(self._folder / "packages"),
@@ -106,17 +105,17 @@ class SetupPy:
         }
 
     def build(self, combination: Combination) -> measure.Cost:
-        python, root = self._python(combination), self._folder / "source"
-        shutil.rmtree(root / "build", ignore_errors=True)
+        python = self._python(combination)
+        if combination != self._last:
+            shutil.rmtree(self.source / "build", ignore_errors=True)
+        self._last = combination
         (self._folder / "packages").unlink(missing_ok=True)
         (self._folder / "packages").symlink_to(pip_environments.site_packages(python))
         command = [str(python), "setup.py", "bdist_wheel"]
-        cost = measure.run([command], root, self._environment(), self._folder / "log")
-        (log,) = root.glob("build/*/.ninja_log")
-        kernels = {path.stem for path in root.rglob("*.cu")}
-        lines = log.read_text(encoding="utf-8").splitlines()
-        jobs = estimate.of_ninja(lines, lambda o: self._project.weigh(Path(o).stem in kernels))
-        return self._project.whole(cost, jobs, self._stage.jobs)
+        variables = self._environment() | {"TORCH_CUDA_ARCH_LIST": ";".join(combination.archs)}
+        return estimate.unscaled(
+            measure.run([command], self.source, variables, self._folder / "log")
+        )
 
     def close(self) -> None:
         compiler_caches.stop(self._folder)

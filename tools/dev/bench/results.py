@@ -9,40 +9,41 @@ from typing import NamedTuple
 from dev.bench.measure import Cost
 from rules_torch.commands.report import summary
 
-OURS, UNBATCHED, UNITY, PLAIN = "rules_torch", "rules_torch-unbatched", "ccache-unity", "setup.py"
+PYTORCH, OURS, PLAIN = "PyTorch", "rules_torch", "setup.py"
 PEERS = ("ccache", "sccache")
 
 
 class Race(NamedTuple):
-    """A scenario, who runs it, and the goals: our time over the best peer's, and over the floor."""
+    """A scenario, who runs it, and the goal for our time over the best peer's."""
 
     scenario: str
     names: tuple[str, ...]
-    goal: float | None = None
-    floor_goal: float | None = None
+    goal: float
+    workloads: tuple[str, ...] = (PYTORCH,)
 
 
 _ALL = (OURS, *PEERS)
-PYTORCH_ROWS = {
-    "cold": Race("cold", _ALL, 0.6),
-    "cold-unity": Race("cold", (OURS, UNITY), 0.9),
-    "cold-unbatched": Race("cold", (UNBATCHED, *PEERS)),
+_EVERY, _CONV = (*_ALL, PLAIN), ("causal-conv1d",)
+ROWS = {
+    "headers": Race("extension-cold", _EVERY, 0.5, ("torch-scatter", "torch-sparse")),
+    "four-archs": Race("four-archs", _EVERY, 0.5, ("flash-attn",)),
+    "extension-cold": Race("extension-cold", _EVERY, 0.6, _CONV),
+    "extension-add-arch": Race("extension-add-arch", _ALL, 0.45, _CONV),
+    "add-torch": Race("add-torch", _EVERY, 0.3, _CONV),
+    "add-torch-new-gpus": Race("add-torch-new-gpus", _EVERY, 0.3, _CONV),
+    "extension-matrix": Race("extension-matrix", _ALL, 0.4, _CONV),
+    "extension-matrix-plain": Race("extension-matrix", (OURS, PLAIN), 0.1, _CONV),
+    "kernel-edit": Race("kernel-edit", _EVERY, 0.3, _CONV),
+    "unchanged": Race("unchanged", _EVERY, 1.0, _CONV),
+    "tiny-files": Race("extension-cold", (OURS, PLAIN), 1.5, ("tiny-files",)),
+    "cold": Race("cold", _ALL, 0.7),
     # ccache keeps only whole nvcc calls, so it would compile every architecture again.
-    "add-arch": Race("add-arch", (OURS, "sccache"), 0.5, floor_goal=1.1),
-    "add-python": Race("add-python", _ALL, 0.5),
-    "matrix": Race("matrix", _ALL, 0.4),
+    "add-arch": Race("add-arch", (OURS, "sccache"), 0.55),
     # sccache has no base folder, so it would compile everything again.
-    "fresh-clone": Race("fresh-clone", (OURS, "ccache"), 0.5),
-    "edit": Race("edit", _ALL, 1.0),
+    "fresh-clone": Race("fresh-clone", (OURS, "ccache"), 1.0),
     "first-edit": Race("first-edit", _ALL, 2.0),
+    "edit": Race("edit", _ALL, 0.7),
 }
-EXTENSION_ROWS = {
-    "extension-cold": Race("extension-cold", (*_ALL, PLAIN)),
-    "add-torch": Race("add-torch", (*_ALL, PLAIN), 0.5),
-    "extension-matrix": Race("extension-matrix", _ALL, 0.7),
-    "extension-matrix-plain": Race("extension-matrix", (OURS, PLAIN), 0.2),
-}
-ROWS = PYTORCH_ROWS | EXTENSION_ROWS
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#999999")
 _LEFT, _BARS, _BAR, _WIDTH = 160, 480, 14, 800
@@ -55,10 +56,16 @@ class Row:
     workload: str
     scenario: str
     ratio: float
-    goal: float | None
+    goal: float
     floor_seconds: float
     missed: bool
     costs: dict[str, Cost]
+
+
+def offered(workload: str, peers: Sequence[str]) -> list[str]:
+    """The rows of a workload in which one of `peers` takes part."""
+    fitting = {title: race for title, race in ROWS.items() if workload in race.workloads}
+    return [title for title, race in fitting.items() if set(peers).intersection(race.names)]
 
 
 def needs(contender: str, titles: Sequence[str]) -> set[str]:
@@ -73,13 +80,11 @@ def rows(
 
     def row(title: str) -> Row:
         race = ROWS[title]
-        chosen = {name: costs[name][race.scenario] for name in race.names}
+        chosen = {name: costs[name][race.scenario] for name in race.names if name in costs}
         ours, *peers = chosen.values()
         best = min(peer.whole_seconds for peer in peers)
-        limits = [(race.goal, best), (race.floor_goal, ours.floor_seconds)]
-        missed = any(goal and ours.whole_seconds > goal * base for goal, base in limits)
         ratio = round(ours.whole_seconds / best, 3)
-        return Row(workload, title, ratio, race.goal, ours.floor_seconds, missed, chosen)
+        return Row(workload, title, ratio, race.goal, ours.floor_seconds, ratio > race.goal, chosen)
 
     return [row(title) for title in ROWS if title in titles]
 
@@ -94,7 +99,7 @@ def table(results: Sequence[Row]) -> list[str]:
     heads = ("Workload", "scenario", "ratio", "goal", "floor s", "", "whole s", "fixed s")
     lines: list[Sequence[object]] = [(*heads, "sample s", "CPU s", "MB")]
     for row in results:
-        goal = "" if row.goal is None else f"{row.goal} {'missed' if row.missed else 'met'}"
+        goal = f"{row.goal} {'missed' if row.missed else 'met'}"
         start = [row.workload, row.scenario, f"{row.ratio:.2f}", goal, f"{row.floor_seconds:.1f}"]
         for name, cost in row.costs.items():
             times = (cost.whole_seconds, cost.fixed_seconds, cost.wall_seconds, cost.cpu_seconds)

@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import Protocol
 
 from dev.bench.estimate import unscaled
-from dev.bench.measure import Cost, total
+from dev.bench.measure import Cost
 from dev.bench.workload import Variant
 
 FIRST = Variant()
 MORE_ARCHS = replace(FIRST, archs=("8.0", "8.6", "9.0"))
-SECOND_PYTHON = replace(FIRST, python="3.11")
-# In this order, each build differs from the last in one way.
-REST_OF_MATRIX = [
-    replace(FIRST, cuda=cuda, python=python)
-    for cuda, python in [("cu124", "3.11"), ("cu124", "3.12"), ("cpu", "3.12"), ("cpu", "3.11")]
-]
 
 _EDITS = 3
 
@@ -45,21 +39,10 @@ def run(contender: Contender, edited: str, wanted: Set[str]) -> Iterator[tuple[s
     `edited` is a source file's path in PyTorch's tree.
     """
     source = contender.clone("first")
-    matrix = [contender.build(FIRST)]
-    yield "cold", matrix[0]
-    if wanted & {"add-python", "matrix"}:
-        matrix.append(contender.build(SECOND_PYTHON))
-        yield "add-python", matrix[1]
-    if "matrix" in wanted:
-        matrix += [contender.build(variant) for variant in REST_OF_MATRIX]
-        yield "matrix", total(matrix)
-
-    # The rest start from a tree whose last build was the first variant.
+    yield "cold", contender.build(FIRST)
     if "fresh-clone" in wanted:
         source = contender.clone("second")
         yield "fresh-clone", contender.build(FIRST)
-    elif len(matrix) > 1 and wanted & {"first-edit", "edit", "add-arch"}:
-        contender.build(FIRST)
     edits: list[Cost] = []
     if wanted & {"first-edit", "edit"}:
         for number in range(1 + _EDITS):
@@ -73,9 +56,4 @@ def run(contender: Contender, edited: str, wanted: Set[str]) -> Iterator[tuple[s
 
 def variants(wanted: Set[str]) -> list[Variant]:
     """The variants that `run` builds."""
-    uses = {
-        "add-arch": [MORE_ARCHS],
-        "add-python": [SECOND_PYTHON],
-        "matrix": [SECOND_PYTHON, *REST_OF_MATRIX],
-    }
-    return list(dict.fromkeys([FIRST, *(v for each in wanted for v in uses.get(each, []))]))
+    return [FIRST, MORE_ARCHS] if "add-arch" in wanted else [FIRST]
