@@ -28,10 +28,13 @@ def call(text, cwd=Path("/project"), **variables):
         ("-arch=sm_75", "sm_75 compute_75"),
         ("-arch compute_80 -code sm_80,sm_86", "sm_80 sm_86"),
         ("-arch=native", ""),
+        ("-arch=all", "sm_75 sm_80 sm_86 sm_90 compute_90"),
+        ("-arch all-major", "sm_75 sm_80 sm_90 compute_90"),
     ],
 )
 def test_architectures_are_read_in_every_spelling(typed, expected):
-    assert archs.named(options.parse(typed.split(), True, Path())) == codes(expected)
+    offered = codes("sm_75 sm_80 sm_86 sm_90 sm_90a")
+    assert archs.named(options.parse(typed.split(), True, Path()), offered) == codes(expected)
 
 
 @pytest.mark.parametrize(

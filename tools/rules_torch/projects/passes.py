@@ -159,6 +159,7 @@ class Build:
             variant.torch.bundle.facts["cxx11_abi"],
             machine.oldest_standard,
             machine.twins.option,
+            machine.offered_archs,
         )
         return machine, Answers(context, policy, self.builder, mode)
 

@@ -16,14 +16,25 @@ def _codes(text: str) -> list[Arch]:
     return [Arch.named(code.replace("lto_", "sm_")) for code in _CODE.findall(text)]
 
 
-def named(options: Sequence[Option]) -> tuple[Arch, ...]:
-    """The code that nvcc would embed. Empty if the command leaves that to nvcc or to the GPU."""
+def _all(offered: Iterable[Arch], only_major: bool) -> list[Arch]:
+    plain = sorted(code for code in offered if not code.suffix)
+    majors = [code for code in plain if not code.minor or code == plain[0]]
+    return [*(majors if only_major else plain), *(replace(c, ptx=True) for c in majors[-1:])]
+
+
+def named(options: Sequence[Option], offered: Iterable[Arch] = ()) -> tuple[Arch, ...]:
+    """The code that nvcc would embed. Empty if the command leaves that to nvcc or to the GPU.
+
+    `offered` are the toolkit's architectures, for `-arch=all`.
+    """
     found = [c for v in values(options, "-gencode") for c in _codes(v.rpartition("code=")[2])]
     if listed := values(options, "-code"):
         found += _codes(" ".join(listed))
     else:
         # Alone, -arch=sm_90 stands for its PTX too.
-        short = _codes("".join(values(options, "-arch")[-1:]))
+        last = "".join(values(options, "-arch")[-1:])
+        short = _codes(last)
+        found += _all(offered, last == "all-major") if last.startswith("all") else []
         found += [*short, *(replace(code, ptx=True) for code in short)]
     return tuple(sorted(set(found)))
 

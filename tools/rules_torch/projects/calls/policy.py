@@ -66,6 +66,8 @@ class Policy:
     standard: int = 17
     # Changes the paths that stand for others. It gets the call's folder too.
     redirect: Callable[[Option, Path], Option] = lambda option, cwd: option
+    # The toolkit's architectures.
+    offered: Sequence[Arch] = ()
 
     def read(self, call: Call) -> list[Option]:
         """The options of a call, as it is to run."""
@@ -114,7 +116,7 @@ class Policy:
             yield option
 
     def _with_archs(self, typed: list[Option], call: Call) -> list[Option]:
-        own = archs.named(typed)
+        own = archs.named(typed, self.offered)
         if "native" in values(typed, "-arch") and not self.chosen:
             raise Error(f"the project compiles for the GPU that is present. {ASK_FOR_ARCHS}")
         if call.is_probe:

@@ -76,13 +76,9 @@ class Preprocessor:
     def arch_list(self, step: Compile) -> str:
         if step.language != "cu":
             return ""
-        return archs.list_macro(archs.named(step.options), self._machine.default_archs, self._all)
-
-    @property
-    def _all(self) -> list[Arch]:
-        toolkit = self._machine.variant.toolkit
-        names = toolkit.facts["archs"] if toolkit else ()
-        return [Arch.named("sm_" + name.replace(".", "")) for name in names]
+        return archs.list_macro(
+            archs.named(step.options), self._machine.default_archs, self._machine.offered_archs
+        )
 
     def recall(self, step: Compile, may_borrow: bool) -> Text | None:
         """The text that the step would give, if an earlier one has read the same files."""
@@ -142,7 +138,7 @@ class Preprocessor:
         if step.language != "cu":
             return {"host": [*flags, *self._tools.more_flags(step.language), "-x", step.language]}
         # As in the rules, the host's text is for one architecture whichever are chosen.
-        fixed = max(code for code in self._all if not code.suffix)
+        fixed = max(code for code in self._machine.offered_archs if not code.suffix)
         sides = {"host": self._plan(step, flags, fixed).gcc(".cpp4.ii")}
         for code in sorted({replace(code, ptx=False) for code in archs.named(step.options)}):
             sides[str(code)] = self._plan(step, flags, code).gcc(".cpp1.ii")

@@ -57,6 +57,11 @@ class Machine:
         return arm.Twins.of(self.root, self.site_packages) if has_them else arm.Twins({})
 
     @property
+    def offered_archs(self) -> list[Arch]:
+        names = self.variant.toolkit.facts["archs"] if self.variant.toolkit else ()
+        return [Arch.named("sm_" + name.replace(".", "")) for name in names]
+
+    @property
     def cuda_home(self) -> Path | None:
         return self.root / "cuda" if self.variant.toolkit else None
 
