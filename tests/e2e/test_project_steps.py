@@ -316,3 +316,31 @@ def test_a_library_of_a_package_is_linked_required_and_found(tmp_path):
     assert canary.requirements(built) == ["tbb==2021.13.1"]
     pip_install(python := environment(tmp_path / "env"), built)
     assert run(python, "-c", "import tiny._C; print(tiny._C.value)") == "1\n"
+
+
+def test_a_makefile_can_ask_python3_config(tmp_path):
+    change = """
+    said = subprocess.getoutput("python3-config --includes --extension-suffix")
+    assert os.path.isfile(said.split()[0][2:] + "/Python.h") and ".cpython-312-" in said, said
+    """
+    build(plain(tmp_path / "source", change), *CPU)
+
+
+def test_settings_with_a_byte_order_mark_and_an_old_metadata_version_are_kept(tmp_path):
+    files = {"pyproject.toml": '\ufeff[build-system]\r\nrequires = ["setuptools<70"]\r\n'}
+    built, _ = build(plain(tmp_path / "source", "", files), *CPU)
+    text = zipfile.ZipFile(built).read("tiny-1.0+cpu.torch2.6.dist-info/METADATA")
+    assert text.startswith(b"Metadata-Version: 2.1\n")
+
+
+@pytest.mark.parametrize(("torch", "standard"), [("2.13", "201703"), ("2.16", "202002")])
+def test_the_standard_is_raised_only_where_torchs_headers_refuse_it(tmp_path, torch, standard):
+    change = """
+    import torch
+    module.sources, module.extra_compile_args = ["m.cpp"], ["-std=c++17"]
+    module.include_dirs = [torch.__path__[0] + "/include"]
+    """
+    source = plain(
+        tmp_path / "source", change, {"m.cpp": MODULE, "value.h": "#define VALUE __cplusplus"}
+    )
+    assert evaluate(build(source, *CPU, f"--torch={torch}")[0]) == standard

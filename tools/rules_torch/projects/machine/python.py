@@ -6,6 +6,7 @@ import dataclasses
 import importlib.metadata
 import json
 import runpy
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -113,6 +114,12 @@ def lay_out(root: Path, variant: Variant, packages: Path, told: Mapping[str, Any
     _prefix(prefix, variant)
     for name in ("python", "python3", f"python{variant.python}"):
         link(python.with_name(name), prefix / "bin" / "python3")
+        # It finds the headers from its own path, so a link would not do.
+        config = shlex.quote(
+            f"{_target(variant) if variant.is_cross else prefix}/bin/python3-config"
+        )
+        python.with_name(f"{name}-config").write_text(f'#!/bin/sh\nexec {config} "$@"\n', "utf-8")
+        python.with_name(f"{name}-config").chmod(0o755)
     link(site / GUEST, Path(guest.__file__).parent)
     (site / "pip").mkdir()
     for name, text in _OWN_FILES.items():
