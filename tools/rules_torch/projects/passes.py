@@ -145,7 +145,7 @@ class Build:
         cmake.lay_out(machine.root, self._asked)
         folders = [copy.top, *map(copy.place, self._needs.paths)]
         folders += [machine.root / name for name in layout.WRITABLE]
-        index = Index(machine.root, [*folders, *self._given])
+        index = Index(machine.root, folders)
         context = Context(machine, copy, index, self.builder.results, self._given)
         policy = Policy(
             self._note,

@@ -68,7 +68,9 @@ class Context:
         real = Path(os.path.realpath(path))
         if real.is_relative_to(self.machine.root) or f"{real}/".startswith(self._pinned):
             return True
-        if any(map(real.is_relative_to, self.given)):
+        # One that no compile looks into may be large, such as a cache.
+        if folder := next(filter(real.is_relative_to, self.given), None):
+            self.index.add(folder)
             return True
         if path.is_relative_to(self.machine.root):
             self.want_copy(real)

@@ -46,6 +46,10 @@ class Index:
         self._by_name: dict[str, set[str]] = defaultdict(set)
         self._digests: dict[str, tuple[tuple[int, int], str]] = {}
 
+    def add(self, folder: Path) -> None:
+        with self._lock:
+            self._tops = list(dict.fromkeys([*self._tops, str(folder)]))
+
     def covers(self, name: str) -> bool:
         """Whether a path, which may start at the root, lies in one of the folders."""
         return any(os.path.join(self._root, name).startswith(f"{top}/") for top in self._tops)
