@@ -6,6 +6,7 @@ import argparse
 import dataclasses
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     mode("--sdist", action="store_true", help=argparse.SUPPRESS)
     add("--for", dest="interpreter", help=argparse.SUPPRESS)
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    options = parser.parse_intermixed_args(arguments[:split])
+    options, unknown = parser.parse_known_intermixed_args(arguments[:split])
+    # argparse takes an option with a space in it for a source.
+    if unknown := [*(each for each in options.sources if each.startswith("--")), *unknown]:
+        parser.error(f"unknown options: {shlex.join(unknown)}. Bazel's go after --")
     if not options.sources and not options.files:
         parser.error("name a SOURCE, such as ., or a file of them with -r")
     options.bazel_flags = invoke.user_flags(arguments[split + 1 :])
