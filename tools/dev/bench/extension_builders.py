@@ -99,6 +99,8 @@ class SetupPy:
             "FORCE_CUDA": "1",
             "LDFLAGS": f"-L{toolkit}/targets/x86_64-linux/lib",
             "MAX_JOBS": str(self._stage.jobs),
+            # With its own four, flash-attn needs over 10 GB for each job.
+            "NVCC_THREADS": "2",
             "PYTHONPATH": str(self._folder / "packages"),
             "PYTORCH_NVCC": shlex.join([*self._launcher, str(toolkit / "bin" / "nvcc")]),
             "TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES": "1",
