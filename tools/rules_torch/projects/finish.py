@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,8 @@ class Contents:
     files: Mapping[str, Path]
     # Those of the files that the build has linked.
     linked: Mapping[str, tuple[Binary, Linked]]
+    # All ELF files among them, whoever has made them.
+    binaries: Sequence[Binary]
 
     @property
     def fields(self) -> email.message.Message:
@@ -102,8 +104,10 @@ def unpack(run: Run) -> Contents:
         else:
             files[_DATA.sub(lambda data: "" if data[1] else ".data/", name)] = path
     by_id = {each.build_id: each for each in run.linked if each.build_id}
+    binaries = []
     for name, path in sorted(files.items()):
         if binary := _binary(path):
+            binaries.append(binary)
             if (build_id := elf.build_id(path)) and build_id in by_id:
                 linked[name] = (binary, by_id[build_id])
             elif not _is_given(path, run):
@@ -116,7 +120,7 @@ def unpack(run: Run) -> Contents:
             f"the project compiles nothing for {run.machine.variant}. If a setting of its own "
             "turns that on, pass it with --env or -C. Pure Python needs only `pip wheel`."
         )
-    return Contents(declared, files, linked)
+    return Contents(declared, files, linked, binaries)
 
 
 def local_version(own: str, ours: str) -> str:
@@ -157,14 +161,14 @@ def _replace_torch_requirement(path: Path) -> None:
 
 
 def describe(run: Run, contents: Contents, naming: Naming) -> Description:
-    machine, variant, fields = run.as_used, run.as_used.variant, contents.fields
+    machine, fields, binaries = run.as_used, contents.fields, contents.binaries
+    variant = machine.variant
     facts, version = machine.toolchain.facts, Version(fields["Version"])
     local = local_version(
         version.local or "", variant.fill(naming.local_version, "--local-version")
     )
     if naming.torch_requirement and "dependencies" not in naming.static:
         _replace_torch_requirement(contents.metadata["METADATA"])
-    binaries = [binary for path in contents.files.values() if (binary := _binary(path))]
     inside = set(map(posixpath.basename, contents.files))
     needed = sorted({name for binary in binaries for name in binary.needed} - inside)
     inputs = [path for _, link in contents.linked.values() for path in link.inputs]
