@@ -41,6 +41,14 @@ def test_critical_path():
     assert [task.spawn.name for task in path] == ["gen", "a", "link"]
 
 
+@pytest.mark.parametrize(
+    ("read", "path"), [("bazel-out/link", ["gen", "use"]), ("source.h", ["gen"])]
+)
+def test_the_critical_path_goes_through_a_link_but_not_an_equal_source(read, path):
+    tasks = tasks_of([spawn("gen", 2), spawn("use", 1, [read])])
+    assert [task.spawn.name for task in schedule.critical_path(tasks)] == path
+
+
 @pytest.mark.parametrize(("cores", "seconds"), [(1, 23), (2, 15), (1000, 15)])
 def test_simulated_time(cores, seconds):
     assert schedule.simulate(tasks_of(DIAMOND), cores) == seconds

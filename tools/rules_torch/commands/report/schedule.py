@@ -25,12 +25,20 @@ def graph(spawns: Iterable[Spawn], seconds: Callable[[Spawn], float]) -> list[Ta
     """
     tasks: list[Task] = []
     producers: dict[tuple[str, str], int] = {}
+    by_content: dict[str, int] = {}
     joins: dict[FileSet, int | None] = {}
     by_key: dict[object, int] = {}
 
+    def producer(file: tuple[str, str]) -> int | None:
+        path, digest = file
+        if file in producers or not digest or not path.startswith("bazel-out/"):
+            return producers.get(file)
+        # Bazel makes a link itself, so the log shows only its name and the target's content.
+        return by_content.get(digest)
+
     def join(files: FileSet) -> int | None:
         if files not in joins:
-            found = {*map(producers.get, files.files.items()), *map(join, files.children)}
+            found = {*map(producer, files.files.items()), *map(join, files.children)}
             needs = sorted(index for index in found if index is not None)
             if len(needs) > 1:
                 tasks.append(Task(None, 0, tuple(needs)))
@@ -45,6 +53,8 @@ def graph(spawns: Iterable[Spawn], seconds: Callable[[Spawn], float]) -> list[Ta
             tasks.append(Task(spawn, seconds(spawn), () if inputs is None else (inputs,)))
             by_key[key] = len(tasks) - 1
         producers.update(dict.fromkeys(spawn.outputs.items(), by_key[key]))
+        for digest in spawn.outputs.values():
+            by_content.setdefault(digest, by_key[key])
     return tasks
 
 
