@@ -21,7 +21,7 @@ from dev.bench import (
 )
 from dev.bench.measure import Cost
 from rules_torch.errors import Error
-from rules_torch.formats.execution_log import Spawn
+from rules_torch.formats.execution_log import FileSet, Spawn
 from rules_torch.pins import variants
 from support import ROOT
 
@@ -135,6 +135,27 @@ def test_the_floor_is_the_compilers_time_that_no_cache_had():
     assert (estimate.unscaled(cost).floor_seconds, estimate.unscaled(cost).whole_seconds) == (2, 7)
 
 
+def test_the_longest_chain_leaves_out_what_can_run_beside_it():
+    def spawn(output, seconds, *inputs):
+        files = FileSet(dict.fromkeys(inputs, ""))
+        return Spawn("Compile", "", {output: ""}, files, duration=seconds)
+
+    spawns = [spawn("code", 2), spawn("host", 9, "code"), spawn("ptx", 6, "code")]
+    assert estimate.chain_of_bazel([*spawns, spawn("cubin", 4, "ptx"), spawn("other", 11)]) == 12
+    log = ["# ninja log v7", "0\t9000\t1\ta.o\tx", "2000\t15000\t1\tb.o\tx"]
+    assert estimate.chain_of_ninja(log) == 13
+
+
+def test_the_longest_chain_is_that_of_the_first_build(tmp_path):
+    contender = Counter(tmp_path)
+    costs = dict(extensions.run(contender, {"extension-cold", "longest-chain"}))
+    assert [cost.whole_seconds for cost in costs.values()] == [100, 7]
+    assert len(contender.builds) == 1
+    contender.build = lambda _: Cost(1, 1, 1)
+    with pytest.raises(Error, match="counter has left no log"):
+        dict(extensions.run(contender, {"longest-chain"}))
+
+
 def test_flash_attentions_setup_keeps_only_the_drawn_kernels():
     lines = [f'  "csrc/flash_attn/src/flash_{n}.cu",\n' for n in range(72)]
     setup = extensions.drawn_setup("".join(["[\n", *lines, "]"]), 3, "0")
@@ -229,7 +250,7 @@ class Counter:
     def build(self, variant, edited=""):
         self.builds.append(variant)
         count = sum(not isinstance(each, str) for each in self.builds)
-        return Cost(count, 2 * count, 10 * count, whole_seconds=100 * count)
+        return Cost(count, 2 * count, 10 * count, whole_seconds=100 * count, chain_seconds=7)
 
 
 def test_a_clone_follows_the_first_build_and_each_edit_is_new(tmp_path):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dev.bench.measure import Cost
+from rules_torch.commands.report import schedule
 from rules_torch.formats.execution_log import Spawn
 
 _COMPILERS = {"Compile", "CudaAssemble", "CudaDevice", "CudaFrontEnd", "CudaHost", "CudaOptimize"}
@@ -45,6 +46,16 @@ def of_ninja(lines: Iterable[str], weigh: Callable[[str], float]) -> list[Job]:
         for start, end, _, output, _ in rows
         if output.endswith(".o")
     ]
+
+
+def chain_of_bazel(spawns: Iterable[Spawn]) -> float:
+    path = schedule.critical_path(schedule.graph(spawns, lambda spawn: spawn.duration))
+    return sum(task.seconds for task in path)
+
+
+def chain_of_ninja(lines: Iterable[str]) -> float:
+    """An extension's compiles do not wait for each other."""
+    return max((job.end - job.start for job in of_ninja(lines, lambda _: 1)), default=0)
 
 
 def _busy(jobs: Sequence[Job]) -> float:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from dev.bench import compiler_caches, estimate, measure
 from dev.bench.extensions import CUDA, Combination, Project
 from dev.bench.stage import Stage, tree
+from rules_torch.formats import execution_log
 from rules_torch.launcher import ROOT, pip_environments
 from rules_torch.pins import fetch, variants
 from rules_torch.pins.variants import Variant
@@ -39,15 +41,19 @@ class WheelCommand:
         pip_environments.create(variant.interpreter, packages.choose(variant, Needs()))
 
     def build(self, combination: Combination) -> measure.Cost:
+        log = self._folder / "execution.log"
+        log.unlink(missing_ok=True)
         command = [
             *(str(ROOT / "tools" / "command"), "wheel", str(self.source), f"--cuda={CUDA}"),
             *(f"--torch={combination.torch}", f"--python={combination.python}"),
             *(f"--archs={','.join(combination.archs)}", "--env=FORCE_CUDA=1", "--"),
             *(f"--disk_cache={self._folder / 'cache'}", "--remote_cache=", "--remote_executor="),
+            f"--execution_log_compact_file={log}",
         ]
-        return estimate.unscaled(
-            measure.run([command], self._folder, os.environ, self._folder / "log")
-        )
+        cost = measure.run([command], self._folder, os.environ, self._folder / "log")
+        # A build that has all its results starts no Bazel.
+        chain = estimate.chain_of_bazel(execution_log.read(log) if log.exists() else [])
+        return replace(estimate.unscaled(cost), chain_seconds=chain)
 
     def close(self) -> None:
         """Remove what the command keeps between its runs."""
@@ -115,9 +121,10 @@ class SetupPy:
         (self._folder / "packages").symlink_to(pip_environments.site_packages(python))
         command = [str(python), "setup.py", "bdist_wheel"]
         variables = self._environment() | {"TORCH_CUDA_ARCH_LIST": ";".join(combination.archs)}
-        return estimate.unscaled(
-            measure.run([command], self.source, variables, self._folder / "log")
-        )
+        cost = measure.run([command], self.source, variables, self._folder / "log")
+        logs = self.source.glob("build/**/.ninja_log")
+        lines = (line for log in logs for line in log.read_text(encoding="utf-8").splitlines())
+        return replace(estimate.unscaled(cost), chain_seconds=estimate.chain_of_ninja(lines))
 
     def close(self) -> None:
         compiler_caches.stop(self._folder)

@@ -154,6 +154,11 @@ def run(contender: Contender, wanted: Set[str], quick: bool = False) -> Iterator
             for each in earlier:
                 first_build(each)
             yield scenario, contender.build(last) if last in earlier else first_build(last)
+    if "longest-chain" in wanted:
+        cost = first_build(MATRIX[0])
+        if not cost.chain_seconds:
+            raise Error(f"the first build of {contender.name} has left no log of its compiles")
+        yield "longest-chain", replace(cost, whole_seconds=cost.chain_seconds)
     if "extension-matrix" in wanted:
         counts = _QUICK_MATRIX if quick else dict.fromkeys(MATRIX, 1)
         measured = total([first_build(each) for each in counts])

@@ -34,6 +34,8 @@ class Cost:
     whole_seconds: float = 0
     floor_seconds: float = 0
     sample_floor_seconds: float = 0
+    # The steps that must run one after another, however many cores there are.
+    chain_seconds: float = 0
 
 
 def total(costs: Sequence[Cost]) -> Cost:
@@ -46,6 +48,7 @@ def total(costs: Sequence[Cost]) -> Cost:
         sum(cost.whole_seconds for cost in costs),
         sum(cost.floor_seconds for cost in costs),
         sum(cost.sample_floor_seconds for cost in costs),
+        sum(cost.chain_seconds for cost in costs),
     )
 
 

@@ -28,6 +28,7 @@ ROWS = {
     "headers": Race("extension-cold", _EVERY, 0.5, ("torch-scatter", "torch-sparse")),
     "four-archs": Race("four-archs", _EVERY, 0.5, ("flash-attn",)),
     "extension-cold": Race("extension-cold", _EVERY, 0.6, _CONV),
+    "longest-chain": Race("longest-chain", _EVERY, 0.15, _CONV),
     "extension-add-arch": Race("extension-add-arch", _ALL, 0.45, _CONV),
     "add-torch": Race("add-torch", _EVERY, 0.3, _CONV),
     "add-torch-new-gpus": Race("add-torch-new-gpus", _EVERY, 0.3, _CONV),
