@@ -73,7 +73,7 @@ def native() -> list[Arch]:
     present, why = gpus.present()
     if not present:
         raise Error(f"-arch=native finds no GPU: {why}. Name an architecture, such as -arch=sm_90.")
-    return sorted({Arch.named(f"sm_{gpu.architecture.replace('.', '')}") for gpu in present})
+    return sorted({Arch.numbered(gpu.architecture) for gpu in present})
 
 
 def wait_for(command: Sequence[str], variables: Mapping[str, str]) -> int:

@@ -30,6 +30,11 @@ class Arch:
             raise Error(f"{code} is not a GPU architecture. nvcc takes sm_90 or compute_90.")
         return cls(int(match[2]), int(match[3]), match[4], match[1] == "compute")
 
+    @classmethod
+    def numbered(cls, version: str) -> Self:
+        """The machine code for `9.0a`."""
+        return cls.named(_RULES.code_of("sm", version))
+
     @property
     def version(self) -> str:
         """`9.0a`, as a toolkit's lock lists it."""

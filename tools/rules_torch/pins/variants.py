@@ -44,6 +44,10 @@ def version_of(config: str) -> str:
     return str(_RULES.cuda_version(config))
 
 
+def same_major(config: str, other: str) -> bool:
+    return bool(_RULES.same_major(config, other))
+
+
 def python_of(wheel: str) -> str:
     """`3.14t` for a file whose ABI tag is cp314t."""
     return "3." + wheel.split("-")[-2].removeprefix("cp3")
@@ -113,7 +117,7 @@ class Variants:
 
     def cuda_for(self, built_with: str) -> str:
         """That config if it is locked, else the nearest one of its major version."""
-        same = [config for config in self.cudas if _RULES.same_major(config, built_with)]
+        same = [config for config in self.cudas if same_major(config, built_with)]
         older = [config for config in same if versions.key(config) <= versions.key(built_with)]
         return (older[-1:] or same[:1] or [built_with])[0]
 

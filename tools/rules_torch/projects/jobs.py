@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from rules_torch.actions.package.description import Description
 from rules_torch.errors import Error
+from rules_torch.pins.fetch.files import publish
 from rules_torch.pins.variants import Variant
 from rules_torch.projects import editable as editables
 from rules_torch.projects import export, finish, frontends, plan, sdist
@@ -33,16 +33,6 @@ class _DeferredError(Exception):
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def _publish(file: Path, place: Path) -> Path:
-    place.parent.mkdir(parents=True, exist_ok=True)
-    staged = place.with_name(f".{place.name}.part")
-    try:
-        shutil.copyfile(file, staged)
-        return staged.replace(place)
-    finally:
-        staged.unlink(missing_ok=True)
 
 
 def _savings(units: Mapping[str, Unit], builder: Builder) -> str:
@@ -90,7 +80,7 @@ class Job:
         def write(run: Run, contents: finish.Contents) -> list[str]:
             staged = run.package.with_name("plan.json")
             staged.write_text(plan.commands(run), encoding="utf-8")
-            _publish(staged, file)
+            publish(staged, file)
             return list(plan.summary(run, contents))
 
         return self._look_ahead(write, guesses=True)
@@ -102,7 +92,7 @@ class Job:
         with folder.take(wait=False) as root:
             own = self._build(root).run("sdist", lambda run: None).package
             ours = sdist.normalize(own, root / "sdist", "dependencies" not in self.naming.static)
-            return _publish(ours, self.request.output / own.name)
+            return publish(ours, self.request.output / own.name)
 
     def wheel(self, output: Path, editable: bool = False) -> Path | None:
         """Write it into a folder.
@@ -168,13 +158,13 @@ class Job:
             entries = editables.place(entries, run, contents.linked) if editable else entries
             frontends.repack(wheel, described, entries, contents, keeps_requirements)
         self._units = {each.unit.key: each.unit for each in run.compiled}
-        return _publish(wheel, output / wheel.name)
+        return publish(wheel, output / wheel.name)
 
     def _unpack(self, run: Run) -> finish.Contents:
         try:
             return finish.unpack(run)
         except finish.NothingCompiledError:
-            self.pure = _publish(run.package, self.workspace.new_folder() / run.package.name)
+            self.pure = publish(run.package, self.workspace.new_folder() / run.package.name)
             raise
 
     def _describe(self, run: Run, contents: finish.Contents) -> Description:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from rules_torch.errors import Error
-from rules_torch.pins.fetch import conda, debian, pypi, source, store
+from rules_torch.pins.fetch import conda, debian, files, pypi, source, store
 from rules_torch.pins.fetch.download import file_hash
 from rules_torch.pins.fetch.transfer import UnavailableError
 from rules_torch.pins.lock import Bundle
@@ -49,11 +48,5 @@ def _copy_bundle(bundle: Bundle, folder: Path) -> Iterator[Path]:
 
 def _copy_file(get: Callable[[], Path], sha256: str, path: Path) -> Path:
     if not path.is_file() or file_hash(path) != sha256:
-        file, partial_copy = get(), path.with_name(f".{path.name}.part")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            shutil.copyfile(file, partial_copy)
-            partial_copy.replace(path)
-        finally:
-            partial_copy.unlink(missing_ok=True)
+        files.publish(get(), path)
     return path

@@ -129,9 +129,10 @@ def _from_active(options: argparse.Namespace, found: active.Active) -> list[str]
 
 def _fits(found: active.Active, cudas: Sequence[str]) -> bool:
     """Whether the environment has a torch that goes with any of these."""
-    own = variants.config_of(found.facts["cuda"])[:4] if found.torch else ""
-    configs = map(variants.config_of, cudas)
-    return bool(own) and any(c in ("cpu", matrix.ITS_OWN) or c[:4] == own for c in configs)
+    if not found.torch:
+        return False
+    own, configs = variants.config_of(found.facts["cuda"]), map(variants.config_of, cudas)
+    return any(c in ("cpu", matrix.ITS_OWN) or variants.same_major(c, own) for c in configs)
 
 
 def _archs(options: argparse.Namespace, cudas: Sequence[str]) -> str:

@@ -77,6 +77,17 @@ def link_or_copy(source: str, destination: str) -> None:
         shutil.copy2(source, destination)
 
 
+def publish(file: Path, place: Path) -> Path:
+    """Copy a file so that no one ever finds only a part of it at its place."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    staged = place.with_name(f".{place.name}.part")
+    try:
+        shutil.copyfile(file, staged)
+        return staged.replace(place)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
 def size(path: Path) -> int:
     """The bytes below a folder that may be changing."""
     total = 0
