@@ -47,6 +47,7 @@ jobs:
           - tests/e2e/test_manual.py
           - tests/e2e/test_matrix.py
           - tests/e2e/test_project_arm.py
+          - tests/e2e/test_project_pytorch.py
           - tests/e2e/test_projects.py tests/e2e/test_wheelhouse.py
           - tests/e2e/test_stranger.py
           - tests/e2e/test_kernel_reuse.py tests/e2e/test_torches.py tests/e2e/test_trimming.py

@@ -13,8 +13,8 @@ def _call_toolchain_impl(ctx):
     cpp = ctx.fragments.cpp
     variant = ctx.attr._variant[VariantInfo]
     components = components_of(ctx.attr.runtimes)
-    licenses = [file for component in components for file in component.licenses]
-    files = depset([ctx.file._patchelf] + ctx.files.arm_view + ctx.files.driver_stubs + licenses, transitive = [gcc.link_files, gcc.preprocess_files]).to_list()
+    shipped = [file for component in components for files in (component.licenses, component.libraries) for file in files]
+    files = depset([ctx.file._patchelf] + ctx.files.arm_view + ctx.files.driver_stubs + shipped, transitive = [gcc.link_files, gcc.preprocess_files]).to_list()
     level = gcc.debug_flags if variant.debug else ["-O0"] if variant.quick else []
     output = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(output, json.encode({

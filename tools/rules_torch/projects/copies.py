@@ -53,7 +53,7 @@ class Copy:
         # By its place in the copy: the user's file or folder, or a link's text.
         self._entries: dict[Path, Path | str] = {}
         self._copied: dict[Path, int] = {}
-        # The user's paths that are only linked, each with its real path.
+        # The user's paths that are only linked, by their real paths.
         self.linked: dict[Path, Path] = {}
         self._checkouts: dict[Path, Path] = {}
 
@@ -63,7 +63,7 @@ class Copy:
 
     def beside(self, path: Path) -> Path | None:
         """The linked file or folder that one of the user's paths lies in."""
-        return next((link for link, real in self.linked.items() if path.is_relative_to(real)), None)
+        return next(filter(None, map(self.linked.get, (path, *path.parents))), None)
 
     def is_original(self, path: Path) -> bool:
         place = Path(os.path.normpath(path))
@@ -115,7 +115,7 @@ class Copy:
                 self._around(path, inner, copied, entered)
             elif path.name != ".git" and not self._holds_ours(path):
                 self._entries[inner] = str(path)
-                self.linked[path] = Path(os.path.realpath(path))
+                self.linked.setdefault(Path(os.path.realpath(path)), path)
 
     def _holds_ours(self, path: Path) -> bool:
         real = os.path.realpath(path)

@@ -7,13 +7,14 @@ import os
 import posixpath
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from rules_torch.actions.package import __main__ as packer
@@ -160,6 +161,13 @@ def _replace_torch_requirement(path: Path) -> None:
     path.write_text("\n".join(kept) + gap + body, encoding="utf-8")
 
 
+def _root(contents: Contents) -> str:
+    """The package with most of the binaries. Its `lib` gets any library that we add."""
+    tops = Counter(name.partition("/")[0] for name in contents.linked if re.match(r"\w+/", name))
+    beside = canonicalize_name(contents.fields["Name"]).replace("-", "_") + ".libs"
+    return max(tops, key=tops.__getitem__, default=beside)
+
+
 def describe(run: Run, contents: Contents, naming: Naming) -> Description:
     machine, fields, binaries = run.as_used, contents.fields, contents.binaries
     variant = machine.variant
@@ -181,7 +189,7 @@ def describe(run: Run, contents: Contents, naming: Naming) -> Description:
     data: dict[str, Any] = {
         "label": fields["Name"],
         "format": "wheel",
-        "root": min(contents.linked, default="").partition("/")[0],
+        "root": _root(contents),
         "python_tags": "-".join(
             ".".join(sorted({getattr(t, part) for t in tags})) for part in ("interpreter", "abi")
         ),

@@ -8,7 +8,6 @@ clean copy and gets the objects. A run that was handed a placeholder never gives
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,7 @@ from rules_torch.projects.calls.answers import Answers
 from rules_torch.projects.calls.compiles import Compiled, Mode
 from rules_torch.projects.calls.context import Context
 from rules_torch.projects.calls.links import Linked
-from rules_torch.projects.calls.policy import Policy
+from rules_torch.projects.calls.policy import Policy, names_torch
 from rules_torch.projects.calls.reads import Index
 from rules_torch.projects.copies import Copy
 from rules_torch.projects.hooks import Backend, BackendFailedError
@@ -72,8 +71,7 @@ class Run:
     def as_used(self) -> Machine:
         """The machine without a torch that was only assumed, and that nothing has touched."""
         steps = [*(each.step for each in self.compiled), *(each.step for each in self.linked)]
-        named = (option.value for step in steps for option in step.options)
-        is_used = self.imports_torch or any(re.search(r"/torch/(include|lib)", n) for n in named)
+        is_used = self.imports_torch or any(names_torch(step.options) for step in steps)
         if is_used or not self.machine.variant.assumes_torch:
             return self.machine
         return replace(self.machine, variant=replace(self.machine.variant, torch=NO_TORCH))
@@ -134,7 +132,7 @@ class Build:
         told = {
             "beside": [
                 str(each)
-                for each in copy.linked.values()
+                for each in copy.linked
                 if not any(path.is_relative_to(each) for path in self._given)
             ],
             "modules": request.table.extensions(copy.project, bool(variant.toolkit)),
@@ -193,7 +191,7 @@ class Build:
                 return answers, failed
             else:
                 calls = answers.compiler.done, answers.linker.done, answers.compiler.pending
-                run = Run(machine, self._copy, package, *calls, answers.imports_torch)
+                run = Run(machine, self._copy, package, *calls, answers.context.imports_torch)
                 if (failure := answers.failure) and failure.is_real and not run.compiled:
                     # The project puts up with it, but its wheel would pass for pure Python.
                     return answers, BackendFailedError(os.fsdecode(failure.reply.errors))

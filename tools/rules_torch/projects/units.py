@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,8 +40,9 @@ class Unit:
     key: str
     name: str
     shown: str
-    # The digest of its preprocessed text.
+    # The digest of its preprocessed text, and the bytes of that.
     text: str
+    size: int
     language: str
     flags: tuple[str, ...]
     codes: tuple[str, ...]
@@ -153,7 +156,20 @@ class Builder:
     def _compile(self, wanted: Iterable[Unit], keep_going: bool) -> _Outcome:
         outcome = _Outcome()
         units = {unit.name: unit for unit in wanted if unit.key not in self._failures}
-        self._workspace.reset()
+        while units and (keep_going or not outcome.failures):
+            self._workspace.reset()
+            self._run_bazel(
+                {name: units.pop(name) for name in self._fit(units)}, keep_going, outcome
+            )
+        return outcome
+
+    def _fit(self, units: Mapping[str, Unit]) -> list[str]:
+        """The first few, whose texts take at most half of the free disk. PyTorch's are 8 GB."""
+        room = shutil.disk_usage(self._workspace.sources).free // 2
+        sizes = itertools.accumulate(unit.size for unit in units.values())
+        return list(units)[: max(1, sum(size <= room for size in sizes))]
+
+    def _run_bazel(self, units: Mapping[str, Unit], keep_going: bool, outcome: _Outcome) -> None:
         text = "\n\n".join([_LOAD, *map(self._target, units.values())]) + "\n"
         (self._workspace.sources / "BUILD.bazel").write_bytes(os.fsencode(text))
         built = self._workspace.build("//:all", self._variant, keep_going)
@@ -170,8 +186,7 @@ class Builder:
             raise Error(
                 f"Bazel cannot build {min(foreign)}. The whole log is {self._workspace.bazel_log}"
             )
-        outcome.failures = {units[name].key: said for name, said in built.failures.items()}
-        return outcome
+        outcome.failures |= {units[name].key: said for name, said in built.failures.items()}
 
     def _target(self, unit: Unit) -> str:
         staged = sorted((self._workspace.staging / unit.text).iterdir())

@@ -16,7 +16,7 @@ from rules_torch.pins import fetch
 from rules_torch.pins.archs import torch_list
 from rules_torch.pins.fetch import assemble
 from rules_torch.pins.resolve.sdist import OnlyWheelsError
-from rules_torch.pins.variants import LOCAL_VERSION, Variant
+from rules_torch.pins.variants import LOCAL_VERSION, NO_TORCH, Variant
 from rules_torch.projects import active, source, table
 from rules_torch.projects.finish import Naming
 from rules_torch.projects.jobs import say
@@ -195,6 +195,13 @@ class _Reader:
                 "`rules-torch wheel`."
             )
         options = command_line.with_defaults(typed, described.options)
+        if (project / "torch/__init__.py").is_file():
+            if command_line.words("--torch", options.torch) not in ([], [NO_TORCH.name]):
+                raise Error(
+                    f"the project is PyTorch itself, which cannot be built against torch "
+                    f"{options.torch}. Write --torch={NO_TORCH.name}, and choose a --cuda."
+                )
+            options.torch = NO_TORCH.name
         chosen = [v for v in self._variants(options) if not typed.python or v.python in pythons]
         local = LOCAL_VERSION if options.local_version is None else options.local_version
         naming = Naming(local, options.torch_requirement or "", static)

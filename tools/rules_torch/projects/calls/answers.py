@@ -40,10 +40,9 @@ class Answers:
     """`ended` is set, with `reason`, when the run cannot go on."""
 
     def __init__(self, context: Context, policy: Policy, builder: Builder, mode: Mode) -> None:
-        self._context, self._policy, self._machine = context, policy, context.machine
+        self.context, self._policy, self._machine = context, policy, context.machine
         self.compiler = Compiler(context, policy, builder, mode)
         self.linker = Linker(context, policy, self.compiler)
-        self.imports_torch = False
         self.ended = threading.Event()
         self.reason: Exception | None = None
         # The first real one, else the last call's.
@@ -72,19 +71,19 @@ class Answers:
             )
             raise LackingError(Needs(real_torch=True))
         if what == "imports torch":
-            self.imports_torch = True
+            self.context.imports_torch = True
         elif what == "note":
             self._policy.note(words[0])
         elif what == "path":
-            self._context.want_copy(Path(words[0]))
+            self.context.want_copy(Path(words[0]))
         elif lacking := packages.unmet(words, self._machine.packages, self._machine.variant):
             raise LackingError(Needs(requires=frozenset(map(str, lacking))))
         return Reply()
 
     def call(self, call: Call) -> Reply:
         if call.is_for_build_system:
-            self._context.want_libraries()  # It looks for them by their files.
-        self._context.want_copy(call.cwd)
+            self.context.want_libraries()  # It looks for them by their files.
+        self.context.want_copy(call.cwd)
         policy = (
             replace(self._policy, cxx_flags=()) if FROM_NVCC in call.variables else self._policy
         )
@@ -105,13 +104,13 @@ class Answers:
             said = Reply(reply.status, said.output + reply.output, said.errors + reply.errors)
             self._note(step, reply, earlier)
             if reply.status:
-                self._context.want_libraries(b" ".join(_MISSING.findall(reply.errors)))
+                self.context.want_libraries(b" ".join(_MISSING.findall(reply.errors)))
                 break
         return said
 
     def _note(self, step: Step, reply: Reply, earlier: Failure | None) -> None:
         if isinstance(step, Compile):
-            is_real = self._context.copy.is_original(step.call.cwd / step.source)
+            is_real = self.context.copy.is_original(step.call.cwd / step.source)
         else:
             is_real = isinstance(step, Link) and bool(values(step.options, "-shared"))
             is_real = is_real and not (step.is_nvcc and self.compiler.pending)
@@ -123,7 +122,7 @@ class Answers:
 
     def _step(self, step: Step, scratch: Path) -> Reply:
         if isinstance(step, Compile | Link):
-            self._context.want_copy(step.output.parent)
+            self.context.want_copy(step.output.parent)
             if step.output.parent == scratch:
                 scratch.mkdir(exist_ok=True)
         if isinstance(step, Compile):
@@ -138,7 +137,7 @@ class Answers:
         has_input = any(option.kind is Kind.INPUT for option in step.options)
         is_for_linker = has_input or values(step.options, "-Wl,", "-Xlinker")
         if step.is_nvcc or not is_for_linker or values(step.options, *_STOPS_BEFORE_LINKING):
-            return self._context.tools.whole(step.call, render(step.options))
+            return self.context.tools.whole(step.call, render(step.options))
         # `-x` must not reach the libraries that come after the sources.
         words = self.linker.words([*step.options, *steps.NO_LANGUAGE])
-        return self._context.tools.whole(step.call, words)
+        return self.context.tools.whole(step.call, words)

@@ -115,6 +115,7 @@ class Compiler:
             name=name,
             shown=shown,
             text=text.digest,
+            size=text.size,
             language=step.language,
             flags=tuple(flags),
             codes=codes,

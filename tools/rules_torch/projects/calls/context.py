@@ -48,6 +48,7 @@ class Context:
     results: Results
     given: Mapping[Path, str] = field(default_factory=dict)
     started: int = field(default_factory=time.time_ns)
+    imports_torch: bool = False
 
     def __post_init__(self) -> None:
         root, self._store = self.machine.root, store.home().resolve()
@@ -60,7 +61,7 @@ class Context:
             self._store: "store/",
         }
         self.tools = Tools(self.machine, {f"{path}/": name for path, name in names.items()})
-        self._real: dict[str, Path | None] = {}
+        self._real: dict[str, str] = {}
         self._pinned = tuple(f"{each}/" for each in (self._store, ROOT.resolve() / "toolchains"))
 
     def is_ours(self, path: Path) -> bool:
@@ -82,22 +83,22 @@ class Context:
         if beside := self.copy.beside(real):
             raise LackingError(Needs(paths=frozenset([beside])))
 
-    def own_files(self, names: Iterable[str], cwd: Path) -> list[Path]:
+    def own_files(self, names: Iterable[str], cwd: Path) -> list[str]:
         """Those of a call's inputs that are not in the store. Refuses any of this machine's."""
-        found = []
+        found, root = [], f"{self.machine.root}/"
         for name in names:
             folder, base = os.path.split(os.path.join(cwd, name))
             if folder not in self._real:
-                real = os.path.realpath(folder)
-                self._real[folder] = None if f"{real}/".startswith(self._pinned) else Path(real)
-            if not (parent := self._real[folder]):
+                self._real[folder] = os.path.realpath(folder)
+            if (path := os.path.join(self._real[folder], base)).startswith(self._pinned):
                 continue
-            path = parent / base
-            if not self.is_ours(Path(folder, base)):
+            if path.startswith(root) and not os.path.islink(path):
+                found.append(path)
+            elif not self.is_ours(Path(folder, base)):
                 fix = "Copy it into the project, or name its Python package with --with."
                 message = f"rules-torch: error: this reads {path}, {NOT_OURS}. {fix}\n"
                 raise FailedError(Reply(1, errors=os.fsencode(message)))
-            if not os.path.realpath(path).startswith(self._pinned):
+            elif not os.path.realpath(path).startswith(self._pinned):
                 found.append(path)
         return found
 

@@ -13,7 +13,7 @@ from rules_torch.projects.calls import depfiles, placeholders
 from rules_torch.projects.calls.compiles import Compiled, Compiler
 from rules_torch.projects.calls.context import Context, FailedError
 from rules_torch.projects.calls.options import Kind, Option, render, values
-from rules_torch.projects.calls.policy import Policy, uses_openmp
+from rules_torch.projects.calls.policy import Policy, names_torch, uses_openmp
 from rules_torch.projects.calls.results import digest
 from rules_torch.projects.calls.steps import DeviceLink, Link, Reply, Step
 
@@ -50,11 +50,14 @@ class Linker:
         last += [f"-L{self._machine.root}/env/lib"] * (not self._policy.in_place)
         if values(options, "-shared") and not self._policy.in_place:
             options = self._policy.for_link(options)
+            if self._loads_torch(options):
+                # It gets no runtime for OpenMP. It uses torch's, so that both share their threads.
+                options = [option for option in options if not uses_openmp(option)]
         else:
             # The build may run this program, and no loader's cache knows the pinned libraries.
             last += [f"-Wl,-rpath,{home}/lib64"] if home else []
-            if any(map(uses_openmp, options)):
-                last += [str(toolchain.openmp), f"-Wl,-rpath,{toolchain.openmp.parent}"]
+        if any(map(uses_openmp, options)):
+            last += [str(toolchain.openmp), f"-Wl,-rpath,{toolchain.openmp.parent}"]
         if not values(options, "-nostdlib", "-nodefaultlibs"):
             last += toolchain.flags("link_libraries")
         start = [flag for flag in toolchain.flags("link_flags") if flag not in _NOT_PLAIN]
@@ -62,10 +65,15 @@ class Linker:
         # By its build id a binary is known again, wherever the project has copied it.
         return [*start, *_MORE, *own, *last, "-Wl,--build-id=sha1"]
 
+    def _loads_torch(self, options: Sequence[Option]) -> bool:
+        variant = self._machine.variant
+        is_used = not variant.assumes_torch or self._context.imports_torch or names_torch(options)
+        return variant.has_torch and is_used
+
     def _placeholders(self, step: Step, names: Sequence[str]) -> set[str]:
         if not self._compiler.pending:
             return set()
-        return placeholders.keys_in(self._context.own_files(names, step.call.cwd))
+        return placeholders.keys_in(map(Path, self._context.own_files(names, step.call.cwd)))
 
     def link(self, step: Link) -> Reply:
         if step.is_nvcc:
@@ -95,7 +103,7 @@ class Linker:
         return reply
 
     def _record(self, step: Link, names: Sequence[str], is_real: bool) -> None:
-        own = [path for path in self._context.own_files(names, step.call.cwd) if path.exists()]
+        own = filter(Path.exists, map(Path, self._context.own_files(names, step.call.cwd)))
         latest = {each.step.output: each for each in list(self._compiler.done)}
         linked = Linked(
             step,

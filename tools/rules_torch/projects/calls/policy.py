@@ -78,7 +78,7 @@ class Policy:
             # A build system reads what nvcc then prints and keeps.
             shown = ("-v", "-keep", "-keep-dir")
             typed = [replace(o, kind=Kind.QUESTION) if o.name in shown else o for o in typed]
-        uses_torch = any("/torch/include" in folder for folder in values(typed, *_FOLDERS))
+        uses_torch = names_torch(typed)
         result = [new for old in typed for new in self._changed(old, call.cwd, uses_torch)]
         return self._with_archs(result, call) if is_nvcc and values(result, "") else result
 
@@ -148,7 +148,7 @@ class Policy:
             elif option.name == "-l" and _COMES_WITH_TORCH.fullmatch(option.value):
                 words = ("-Wl,--push-state,--as-needed", *option.words, "-Wl,--pop-state")
                 kept.append(replace(option, words=words))
-            elif not uses_openmp(option):
+            else:
                 kept.append(option)
         return kept
 
@@ -157,6 +157,9 @@ def makes_warnings_errors(option: Option) -> bool:
     return option.name.startswith(("-Werror", "-pedantic-errors"))
 
 
+def names_torch(typed: Sequence[Option]) -> bool:
+    return any(re.search(r"/torch/(include|lib)", option.value) for option in typed)
+
+
 def uses_openmp(option: Option) -> bool:
-    """Libraries get no runtime for it. They use torch's, so that both share their threads."""
     return bool(re.fullmatch(r"-fopenmp|-l ?gomp|[^-].*/libgomp\.so[.\d]*", str(option)))

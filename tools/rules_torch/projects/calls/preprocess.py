@@ -25,10 +25,11 @@ from rules_torch.projects.calls.results import digest
 from rules_torch.projects.calls.steps import Compile
 from rules_torch.projects.machine.folder import link
 
-_MARKER = re.compile(rb'(?m)^(# \d+ ")([^"\n]*)')
+_MARKER = re.compile(rb'(\n# \d+ ")([^"\n]*)')
 # As in the names of setuptools' and scikit-build's folders.
 _PYTHON_TAG = re.compile(r"\b(cpython-|cp)3\d+t?\b")
-_TESTED = re.compile(rb"__has_include[^\n]*")
+# The build's folders that hold the same for every Python, as `Machine.common_key` stands for them.
+_COMMON = "bazel-out|cuda|env/include|external"
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,21 @@ class Preprocessor:
             self._names[match[2]] = os.fsencode(self.name(os.fsdecode(match[2])))
         return match[1] + self._names[match[2]]
 
-    def command_key(self, step: Compile, may_borrow: bool) -> str:
+    def command_key(self, step: Compile, may_borrow: bool, for_any_python: bool = False) -> str:
         words = [str(step.call.cwd), step.source, step.language, *render(_used(step.options))]
         words = [word.replace(self._root, "\0") for word in words]
         extent = self.arch_list(step), step.rdc, may_borrow
-        return digest("reads", self._machine.key, step.call.program, words, extent)
+        machine = self._machine.common_key if for_any_python else self._machine.key
+        return digest("reads", machine, step.call.program, words, extent)
+
+    def _is_for_any_python(self, step: Compile, text: Text, files: Sequence[str]) -> bool:
+        """Whether it has neither read nor searched the folders of Python and its packages."""
+        root = re.escape(self._root)
+        words = " ".join(render(step.options))
+        if re.search(rf"{root}(?!({_COMMON}|src|tmp)\b)", words):
+            return False
+        is_common = re.compile(rf"{root}({_COMMON})/").match
+        return sum(not is_common(file) for file in files) == len(text.reads)
 
     def arch_list(self, step: Compile) -> str:
         if step.language != "cu":
@@ -82,33 +93,35 @@ class Preprocessor:
 
     def recall(self, step: Compile, may_borrow: bool) -> Text | None:
         """The text that the step would give, if an earlier one has read the same files."""
-        key, results = self.command_key(step, may_borrow), self._context.results
-        if not (names := results.get(key)):
-            return None
-        found = results.get(digest(key, self._context.index.state(names[0])[1]))
-        text = Text(**found[0]) if found else None
-        return None if text and text.names_folder else text
+        results, index = self._context.results, self._context.index
+        for key in (self.command_key(step, may_borrow, each) for each in (True, False)):
+            names = results.get(key)
+            if found := names and results.get(digest(key, index.state(names[0])[1])):
+                text = Text(**found[0])
+                return None if text.names_folder else text
+        return None
 
     def run(self, step: Compile, may_borrow: bool) -> tuple[Text, dict[str, bytes]]:
         """Also returns the content, for `host` and for each architecture."""
         start = time.time_ns()
         text, sides, files = self._once(step, step.options)
-        own = {name: (self._machine.root / name).read_bytes() for name in text.reads}
-        for content in own.values():
-            self._context.want_libraries(b" ".join(_TESTED.findall(content)))
+        own = [os.path.join(self._root, name) for name in text.reads]
+        known = list(map(reads.file, own))
+        self._context.want_libraries(b" ".join(each.tests for each in known if each.tests))
         variant = self._machine.variant
         is_other = variant.python != python_use.SHARED_PYTHON and step.language == "cu"
-        has_packages = any(re.search(r"site-packages/(?!torch/)", file) for file in files)
-        if may_borrow and is_other and not has_packages:  # noqa: SIM102
-            if python_use.only_includes_python(own.values()):
+        has_packages = re.search(r"site-packages/(?!torch/)", "\n".join(files))
+        for_any_python = self._is_for_any_python(step, text, files)
+        if may_borrow and is_other and not has_packages and not for_any_python:  # noqa: SIM102
+            if python_use.only_includes_python(Path(name).read_bytes() for name in own):
                 text, sides, files = self._once(step, self._with_shared_python(step.options))
                 text = replace(text, borrows_python=True)
-        sought = [reads.names_sought(content) for content in own.values()]
+        sought = [each.sought for each in known]
         if None not in sought and all(map(self._context.index.covers, text.reads)):
             names = sorted(set(map(os.path.basename, files)).union(*filter(None, sought)))
             changed, state = self._context.index.state(names)
             if changed < start - reads.SETTLED_NS:
-                key = self.command_key(step, may_borrow)
+                key = self.command_key(step, may_borrow, for_any_python)
                 self._context.results.put(key, names)
                 self._context.results.put(digest(key, state), dataclasses.asdict(text))
         return text, sides
@@ -152,7 +165,7 @@ class Preprocessor:
                 Path(listing.name).touch()  # GCC has removed it.
                 raise FailedError(replace(reply, output=b""))
             files = depfiles.read(Path(listing.name))
-        return _MARKER.sub(self._marker, reply.output), files, reply.errors
+        return _MARKER.sub(self._marker, b"\n" + reply.output)[1:], files, reply.errors
 
     def _once(
         self, step: Compile, options: Sequence[Option]
@@ -163,7 +176,7 @@ class Preprocessor:
         sides = {side: content for side, (content, _, _) in zip(flags, done, strict=True)}
         files = list(dict.fromkeys(file for _, read, _ in done for file in read))
         paths = self._context.own_files(files, step.call.cwd)
-        own = [str(path).removeprefix(self._root) for path in paths]
+        own = [path.removeprefix(self._root) for path in paths]
         text = Text(
             digest({side: hashlib.sha256(each).hexdigest() for side, each in sides.items()}),
             sum(map(len, sides.values())),

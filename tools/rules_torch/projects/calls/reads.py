@@ -15,25 +15,58 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 # A file's times have the grain of the kernel's clock, so a newer change might not show in them.
 SETTLED_NS = 20_000_000
 
 _SOUGHT = re.compile(rb'(?:#\s*include|__has_include)\w*[\s(]*[<"]([^">\n]+)')
 _UNSPELLED = re.compile(rb"__has_include\w*\s*\(\s*\w")
+_TESTED = re.compile(rb"__has_include[^\n]*")
 
 
-def names_sought(text: bytes) -> set[str] | None:
-    """The base names that a file includes or tests for. None if a macro hides one that it tests."""
-    if _UNSPELLED.search(text):
-        return None
-    return {os.path.basename(os.fsdecode(name)) for name in _SOUGHT.findall(text)}
+class File(NamedTuple):
+    """`digest` is empty for one that is missing."""
+
+    changed: int = 0
+    digest: str = ""
+    # The base names that it includes or tests for. None if a macro hides one that it tests.
+    sought: frozenset[str] | None = frozenset()
+    # Its lines that test for a header.
+    tests: bytes = b""
+
+
+# Each of a large project's compiles reads the same thousands of headers.
+_FILES: dict[str, tuple[int, File]] = {}
+
+
+def file(path: str) -> File:
+    """What a file holds now."""
+    try:
+        status = os.stat(path)
+        inode, known = _FILES.get(path, (None, File()))
+        if (inode, known.changed) == (status.st_ino, status.st_ctime_ns):
+            return known
+        is_settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
+        text = Path(path).read_bytes() if os.path.isfile(path) else b""
+    except OSError:
+        return File()
+    sought = frozenset(os.path.basename(os.fsdecode(name)) for name in _SOUGHT.findall(text))
+    found = File(
+        status.st_ctime_ns,
+        hashlib.sha256(text).hexdigest(),
+        None if _UNSPELLED.search(text) else sought,
+        b" ".join(_TESTED.findall(text)),
+    )
+    if is_settled:
+        _FILES[path] = (status.st_ino, found)
+    return found
 
 
 def content(root: Path, names: Iterable[str]) -> str:
     """A digest of some files as they are now."""
-    paths = filter(Path.is_file, (root / name for name in names))
-    return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()
+    digests = (file(os.path.join(root, name)).digest for name in names)
+    return hashlib.sha256(" ".join(digests).encode()).hexdigest()
 
 
 class Index:
@@ -44,7 +77,6 @@ class Index:
         self._lock = threading.Lock()
         self._listed: dict[str, tuple[int | None, list[str], list[str]]] = {}
         self._by_name: dict[str, set[str]] = defaultdict(set)
-        self._digests: dict[str, tuple[tuple[int, int], str]] = {}
 
     def add(self, folder: Path) -> None:
         with self._lock:
@@ -52,7 +84,7 @@ class Index:
 
     def covers(self, name: str) -> bool:
         """Whether a path, which may start at the root, lies in one of the folders."""
-        return any(os.path.join(self._root, name).startswith(f"{top}/") for top in self._tops)
+        return os.path.join(self._root, name).startswith(tuple(f"{top}/" for top in self._tops))
 
     def _forget(self, folder: str) -> None:
         _, files, _ = self._listed.pop(folder, (None, [], []))
@@ -85,21 +117,12 @@ class Index:
 
     def _digest(self, path: str) -> tuple[int, str]:
         """When the file last changed, and what it holds."""
-        try:
-            if os.path.isdir(path):
+        if path in self._by_name[""]:
+            try:
                 return 0, os.readlink(path).removeprefix(self._root)
-            status = os.stat(path)
-            stamp = (status.st_ino, status.st_ctime_ns)
-            if path in self._digests and self._digests[path][0] == stamp:
-                return status.st_ctime_ns, self._digests[path][1]
-            is_settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
-            content = Path(path).read_bytes() if os.path.isfile(path) else b""
-        except OSError:
-            return 0, ""
-        digest = hashlib.sha256(content).hexdigest()
-        if is_settled:
-            self._digests[path] = (stamp, digest)
-        return status.st_ctime_ns, digest
+            except OSError:
+                return 0, ""
+        return file(path)[:2]
 
     def state(self, names: Iterable[str]) -> tuple[int, list[tuple[str, str]]]:
         """The time of the last change to a file with one of the names, and all these files."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection
 from pathlib import Path
 
@@ -59,7 +60,9 @@ def lay_out(
             link(home / "bin" / program.name, program)
     link(home / "nvvm", toolkit / "nvvm")
     link(home / "lib", Path("lib64"))
-    for folder in (target, *(each for tree in library_trees for each in tree.glob("nvidia/*"))):
+    # Some wheels of cuSPARSELt have a folder of their own.
+    found = (tree.glob(pattern) for tree in library_trees for pattern in ("nvidia/*", "cusparselt"))
+    for folder in (target, *itertools.chain(*found)):
         for header in folder.glob("include/*"):
             link(home / "include" / header.name, header)
         for library in () if stubs and folder == target else sorted(folder.glob("lib/*")):

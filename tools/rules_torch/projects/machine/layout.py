@@ -16,6 +16,7 @@ from rules_torch.pins.archs import Arch
 from rules_torch.pins.lock import Package
 from rules_torch.pins.variants import Variant
 from rules_torch.projects.calls import archs as arch_options
+from rules_torch.projects.calls import reads
 from rules_torch.projects.calls.results import digest
 from rules_torch.projects.machine import arm, cuda, packages, programs, python
 from rules_torch.projects.machine.toolchain import Toolchain
@@ -58,8 +59,8 @@ class Machine:
 
     @property
     def offered_archs(self) -> list[Arch]:
-        names = self.variant.toolkit.facts["archs"] if self.variant.toolkit else ()
-        return [Arch.named("sm_" + name.replace(".", "")) for name in names]
+        toolkit = self.variant.toolkit
+        return list(map(Arch.numbered, toolkit.facts["archs"] if toolkit else ()))
 
     @property
     def cuda_home(self) -> Path | None:
@@ -69,8 +70,17 @@ class Machine:
     def key(self) -> str:
         """It stands for every file that is no part of the project."""
         bundles = (self.variant.torch.bundle, self.variant.interpreter)
-        trees = [path.name for path in (*map(fetch.tree_path, bundles), *self.libraries.values())]
-        return digest(self.toolchain.key, trees, sorted(each.sha256 for each in self.packages))
+        trees = [fetch.tree_path(each).name for each in bundles]
+        return digest(self.common_key, trees, sorted(each.sha256 for each in self.packages))
+
+    @functools.cached_property
+    def common_key(self) -> str:
+        """For the compilers, NVIDIA's libraries, and the headers that packages put in `include`."""
+        top = self.root / "env/include"
+        walk = top.walk(follow_symlinks=True)
+        headers = sorted(os.path.relpath(f / name, top) for f, _, names in walk for name in names)
+        trees = [path.name for path in self.libraries.values()]
+        return digest(self.toolchain.key, trees, headers, reads.content(top, headers))
 
     @property
     def oldest_standard(self) -> int:

@@ -27,10 +27,10 @@ _BINUTILS = "addr2line ar as c++filt ld nm objcopy objdump ranlib readelf size s
 # Builds are scripts, and these are what scripts are made of. No compiler or library is among them.
 _FROM_THIS_MACHINE = """
     [ awk basename bash bzip2 cat chmod cmp comm cp curl cut date dd diff dirname du echo egrep env
-    expr false fgrep find flock fold getconf git grep gunzip gzip head id install join ln ls m4
-    md5sum mkdir mktemp mv nproc od paste patch perl printenv printf pwd readlink realpath rm rmdir
-    sed seq sh sha1sum sha256sum sha512sum sleep sort split stat tac tail tar tee test timeout touch
-    tr true uname uniq unzip wc wget which xargs xxd xz yes zcat
+    expr false fgrep find flock fold getconf git grep gunzip gzip head id install join ldd ln ls
+    m4 md5sum mkdir mktemp mv nproc od paste patch perl printenv printf pwd readlink realpath rm
+    rmdir sed seq sh sha1sum sha256sum sha512sum sleep sort split stat tac tail tar tee test timeout
+    touch tr true uname uniq unzip wc wget which xargs xxd xz yes zcat
 """
 
 
