@@ -56,10 +56,12 @@ class Linker:
         else:
             # The build may run this program, and no loader's cache knows the pinned libraries.
             last += [f"-Wl,-rpath,{home}/lib64"] if home else []
-        if any(map(uses_openmp, options)):
-            last += [str(toolchain.openmp), f"-Wl,-rpath,{toolchain.openmp.parent}"]
         if not values(options, "-nostdlib", "-nodefaultlibs"):
             last += toolchain.flags("link_libraries")
+        if any(map(uses_openmp, options)):
+            # CMake learns what OpenMP needs from the linker's `-l` options.
+            folder = toolchain.openmp.parent
+            last += [f"-L{folder}", "-lgomp", f"-Wl,-rpath,{folder}"]
         start = [flag for flag in toolchain.flags("link_flags") if flag not in _NOT_PLAIN]
         own = [*render(options), *self._tools.more_flags("link")]
         # By its build id a binary is known again, wherever the project has copied it.
