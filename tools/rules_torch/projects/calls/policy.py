@@ -78,7 +78,7 @@ class Policy:
             # A build system reads what nvcc then prints and keeps.
             shown = ("-v", "-keep", "-keep-dir")
             typed = [replace(o, kind=Kind.QUESTION) if o.name in shown else o for o in typed]
-        uses_torch = names_torch(typed)
+        uses_torch = any("/torch/include" in folder for folder in values(typed, *_FOLDERS))
         result = [new for old in typed for new in self._changed(old, call.cwd, uses_torch)]
         return self._with_archs(result, call) if is_nvcc and values(result, "") else result
 
