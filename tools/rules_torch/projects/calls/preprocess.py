@@ -110,10 +110,11 @@ class Preprocessor:
         self._context.want_libraries(b" ".join(each.tests for each in known if each.tests))
         variant = self._machine.variant
         is_other = variant.python != python_use.SHARED_PYTHON and step.language == "cu"
-        has_packages = re.search(r"site-packages/(?!torch/)", "\n".join(files))
         for_any_python = self._is_for_any_python(step, text, files)
-        if may_borrow and is_other and not has_packages and not for_any_python:  # noqa: SIM102
-            if python_use.only_includes_python(Path(name).read_bytes() for name in own):
+        if may_borrow and is_other and not for_any_python:
+            has_packages = any(re.search(r"site-packages/(?!torch/)", file) for file in files)
+            contents = (Path(name).read_bytes() for name in own)
+            if not has_packages and python_use.only_includes_python(contents):
                 text, sides, files = self._once(step, self._with_shared_python(step.options))
                 text = replace(text, borrows_python=True)
         sought = [each.sought for each in known]
