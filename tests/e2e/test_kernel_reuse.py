@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rules_torch.actions.nvcc import share
 from rules_torch.commands.bump import kernel_reuse
 from rules_torch.formats import execution_log
 from rules_torch.pins import variants
@@ -87,9 +88,10 @@ def test_the_machine_code_equals_stock_nvccs_with_every_shortcut(bazel, cuda):
         return {f"{path.parent.name.partition('.')[0]} {path.name[3:5]}" for path in files}
 
     everywhere = {f"{Path(name).stem} 86" for name in kernels.FILES if name.endswith(".cu")}
-    parsed_once = everywhere - {"limits 86"} | {"built_in 90", "limits 90", "small_blocks 90"}
+    parsed_once = everywhere - {"limits 86"} | {"built_in 90", "limits 90", "bounds 90"}
     assert spared(".code") == (set() if cuda == "cu121" else parsed_once)
-    assert spared(".reached") == {"by_architecture 86", "common 86", "common 90", "limits 90"}
+    optimized_once = {"by_architecture 86", "common 86", "common 90", "limits 90", "bounds 90"}
+    assert spared(".reached") == optimized_once
 
 
 def test_a_further_architecture_repeats_no_optimizer(bazel):
@@ -159,10 +161,19 @@ def test_bumps_own_test_tells_equal_code_from_other_code(monkeypatch):
 
 def test_bumps_own_test_tells_which_architectures_can_share_an_optimizer(monkeypatch):
     monkeypatch.setattr(kernel_reuse, "FLAGS", {})
-    monkeypatch.setattr(kernel_reuse, "MATH_FLAGS", [[]])
+    monkeypatch.setattr(kernel_reuse, "SHARING_FLAGS", [[]])
     monkeypatch.setattr(kernel_reuse, "related_groups", lambda _: [["8.0", "8.6"], ["8.0", "7.5"]])
     (failure,) = kernel_reuse.failures(state.load(state.OUR_MANIFEST), "cu130")
     assert failure == "for 8.0: the optimizer gives other PTX for 7.5"
+
+
+def test_bumps_own_test_tells_that_launch_bounds_set_some_architectures_apart(monkeypatch):
+    monkeypatch.setattr(kernel_reuse, "FLAGS", {})
+    monkeypatch.setattr(kernel_reuse, "SHARING_FLAGS", [["-DBOUNDED"]])
+    monkeypatch.setattr(kernel_reuse, "related_groups", lambda _: [["8.0", "9.0", "8.6", "8.9"]])
+    monkeypatch.delitem(share._MOST_BLOCKS, "sm_89")
+    (failure,) = kernel_reuse.failures(state.load(state.OUR_MANIFEST), "cu130")
+    assert failure == "for 8.0 -DBOUNDED: the optimizer gives other PTX for 8.9"
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ __device__ int up(int x) { return x + 1; }
 __device__ int down(int x) { return x - 1; }
 __device__ int (*steps[])(int) = {up, down};
 __global__ void count(int n) { atomicAdd(&counter, steps[n](n)); }
-__global__ void __launch_bounds__(256) show(float* x) {
+__global__ void show(float* x) {
   printf("%d %f", counter, at::twice(expf(x[threadIdx.x]) * weights[counter]));
 }
 struct Row { half* __restrict__ x; };
@@ -43,14 +43,15 @@ __global__ void generation(int* x) {
 """
 
 # The bitcode of these is the same for all architectures, and the PTX is not.
-_SMALL_BLOCKS = """
-__global__ void __launch_bounds__(32, 17) crowd(float* f, const float* g, int n) {
-  float a[12];
-  const float* p[12];
-  for (int k = 0; k < 12; ++k) a[k] = g[k * n], p[k] = g + k * n * 3 + threadIdx.x * k;
+_BOUNDS = """
+__global__ void __launch_bounds__(128, 4) crowd(float* f, const float* g, int n) {
+  float a[3];
+  const float* p[3];
+  for (int k = 0; k < 3; ++k) a[k] = g[k * n], p[k] = g + k * n * 3 + threadIdx.x * k;
+#pragma unroll 1
   for (int j = 0; j < n; ++j, __syncthreads())
-    for (int k = 0; k < 12; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % 12];
-  for (int k = 0; k < 12; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
+    for (int k = 0; k < 3; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % 3];
+  for (int k = 0; k < 3; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
 }
 """
 _BUILT_IN = "__global__ void pairs(unsigned* x) { x[0] = __vadd2(x[1], x[2]) + sinpif(x[3]); }\n"
@@ -72,7 +73,7 @@ FILES = {
     "include/ATen/Functions.h": _LIBRARY,
     "common.cu": _COMMON,
     "by_architecture.cu": _BY_ARCHITECTURE,
-    "small_blocks.cu": _SMALL_BLOCKS,
+    "bounds.cu": _BOUNDS,
     "limits.cu": _LIMITS,
     "built_in.cu": _BUILT_IN,
 }

@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import hashlib
 import json
 import sys
 
@@ -80,22 +81,22 @@ def test_another_llvms_bitcode_is_left_alone(library, pruned, monkeypatch):
     assert bitstream.producer(code) == "LLVM7.0.0"
     monkeypatch.setattr(bitstream, "producer", lambda _: "LLVM99.0.0")
     assert pruned(code).bitcode == code
-    assert not pruned(code).suits_related_architectures()
+    assert not pruned(code).digest()
 
 
 @pytest.mark.parametrize(
-    ("annotation", "callee", "suits"),
+    ("annotation", "callee", "digest"),
     [
-        ('!"kernel", i32 1', "expf", True),
-        ('!"maxntidx", i32 128, !"minctasm", i32 4', "expf", True),
-        ('!"kernel", i32 1, !"maxntidx", i32 64', "expf", False),
-        ('!"cluster_dim_x", i32 2', "expf", False),
-        ('!"kernel", i32 1', "__vadd2", False),
-        ('!"kernel", i32 1', "tgammaf", False),
+        ('!"kernel", i32 1', "expf", "HASH"),
+        ('!"maxntidx", i32 128, !"minctasm", i32 4', "expf", "HASH bounded"),
+        ('!"kernel", i32 1, !"maxntidx", i32 1024', "expf", "HASH bounded"),
+        ('!"cluster_dim_x", i32 2', "expf", ""),
+        ('!"kernel", i32 1', "__vadd2", ""),
+        ('!"kernel", i32 1', "tgammaf", ""),
     ],
 )
 def test_what_the_optimizer_treats_by_architecture_is_not_shared(
-    library, pruned, annotation, callee, suits
+    library, pruned, annotation, callee, digest
 ):
     more = f"""
 declare void @{callee}()
@@ -106,7 +107,8 @@ define void @second() {{ call void @{callee}()  ret void }}
 !restricted.members = !{{!10}}
 !10 = !{{!"Row", i32 0}}
 """
-    assert pruned(bitcode(library, uncalled=more)).suits_related_architectures() == suits
+    result = pruned(bitcode(library, uncalled=more))
+    assert result.digest() == digest.replace("HASH", hashlib.sha256(result.bitcode).hexdigest())
 
 
 @pytest.mark.parametrize("harm", ["debug information", "structure"])

@@ -4,7 +4,8 @@ Usage: prune PLAN LIBRARY INPUT OUTPUT DIGEST UNEQUAL
 
 PLAN is the optimizer's. If it leaves nothing to do, the input is PTX already. Bitcode is in gzip's
 format. What the library's LLVM cannot read whole is passed on as it is, and gives the same PTX.
-DIGEST gets the output's hash if the optimizer would treat it alike for related architectures.
+DIGEST gets the output's hash if the optimizer would treat it alike for related architectures,
+and then the word `bounded` if a kernel has launch bounds.
 UNEQUAL gets the codes in the marks that kernels reach, or `all` if that is not known.
 An empty input stands for that of the oldest related architecture, and its DIGEST says so.
 """
@@ -30,13 +31,11 @@ _INTRINSIC, _UNKNOWN = b"llvm.nvvm.", b"llvm.NVVM."
 
 # cicc's own libraries have these functions in a version for each architecture.
 _BY_ARCHITECTURE = re.compile(rb"^(?:__v|__nv_v|\S*(?:sinpi|cospi|tgamma|reflect))", re.MULTILINE)
-_ANNOTATION = re.compile(rb'!"(\w+)"(?:, i32 (\d+))?')
+_ANNOTATION = re.compile(rb'!"(\w+)"')
 _ANNOTATED = re.compile(rb"^!nvvm\.annotations = .*", re.MULTILINE)
 _NODE = re.compile(rb"^(!\d+) = (.*)", re.MULTILINE)
-_PLAIN_ANNOTATIONS = {b"align", b"grid_constant", b"kernel", b"managed", b"minctasm", b"maxntidx"}
-
-# With smaller blocks, the optimizer heeds how many of them one multiprocessor can hold.
-_FEWEST_THREADS = 128
+_PLAIN_ANNOTATIONS = {b"align", b"grid_constant", b"kernel", b"managed"}
+_BOUNDS = {b"maxntidx", b"minctasm"}
 
 
 class RefusedError(Exception):
@@ -54,16 +53,14 @@ class Pruned(NamedTuple):
         codes = {f"sm_{code}" for code in listed.split("_") if code}
         return sorted(codes) if self.summary else ["all"]
 
-    def suits_related_architectures(self) -> bool:
+    def digest(self) -> str:
         nodes = dict(_NODE.findall(self.summary))
         listed = re.findall(rb"!\d+", b"".join(_ANNOTATED.findall(self.summary)))
-        annotations = [each for node in listed for each in _ANNOTATION.findall(nodes[node])]
-        return (
-            bool(self.summary)
-            and not _BY_ARCHITECTURE.search(self.summary)
-            and all(name in _PLAIN_ANNOTATIONS for name, _ in annotations)
-            and all(int(n) >= _FEWEST_THREADS for name, n in annotations if name == b"maxntidx")
-        )
+        names = {each for node in listed for each in _ANNOTATION.findall(nodes[node])}
+        others = names - _PLAIN_ANNOTATIONS
+        if not self.summary or _BY_ARCHITECTURE.search(self.summary) or others - _BOUNDS:
+            return ""
+        return hashlib.sha256(self.bitcode).hexdigest() + " bounded" * bool(others)
 
 
 def _through_llvm(bitcode: bytes, library: str, scratch: Path) -> Pruned:
@@ -112,8 +109,7 @@ def main() -> None:
         print(f"warning: another torch may not reuse the kernels of {source}:", file=sys.stderr)
         print(error, file=sys.stderr)
     Path(output).write_bytes(gzip.compress(result.bitcode, compresslevel=1, mtime=0))
-    shared = result.suits_related_architectures()
-    Path(digest).write_text(hashlib.sha256(result.bitcode).hexdigest() if shared else "")
+    Path(digest).write_text(result.digest())
     Path(unequal).write_text(" ".join(result.unequal()))
 
 

@@ -16,6 +16,17 @@ import shutil
 import sys
 from pathlib import Path
 
+# Given a kernel's launch bounds, the optimizer saves registers until a multiprocessor holds as many
+# blocks as it can. That is 32 for the other architectures.
+_MOST_BLOCKS = {"sm_86": 16, "sm_88": 16, "sm_89": 24}
+
+
+def twins_key(digest: str, code: str) -> str:
+    """Return what is equal for related architectures that get equal PTX from the optimizer."""
+    if digest.endswith(" bounded"):
+        return f"{digest} {_MOST_BLOCKS.get(code, 32)}"
+    return digest or code
+
 
 def retargeted(ptx: bytes, code: str) -> bytes:
     return re.sub(rb"(?m)^\.target \w+", b".target " + code.encode(), ptx, count=1)
@@ -39,7 +50,7 @@ def _around_optimizer(is_after: bool, *words: str) -> None:
         own, key = source, Path(digest).read_text()
         if key == "oldest":
             own, key = source if is_after else rows[0][2], Path(rows[0][1]).read_text()
-        twin = oldest.setdefault(key or code, source)
+        twin = oldest.setdefault(twins_key(key, code), source)
         if not output:
             continue
         if twin == source:

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rules_torch.actions.nvcc.llvm import MARK
-from rules_torch.actions.nvcc.share import retargeted
+from rules_torch.actions.nvcc.share import retargeted, twins_key
 from rules_torch.actions.nvcc.unit import planned
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT
@@ -39,7 +39,7 @@ FLAGS = {
     "mixed": ["-ftz=true", "-fmad=false", "-prec-div=false", "-w", "--diag-suppress=177,550"],
     "strict": ["--diag-warn=177", "--diag-error=550", "-std=c++14", "-prec-sqrt=false"],
 }
-MATH_FLAGS = [[], ["--use_fast_math"]]
+SHARING_FLAGS = [[], ["--use_fast_math"], ["-DBOUNDED"]]
 _PLANS = ("device-preprocess", "device", "device-front-end", "optimize")
 
 _Case = tuple[Callable[[str, Sequence[str], Sequence[str]], None], Sequence[str], Sequence[str]]
@@ -134,10 +134,11 @@ class _Toolchain:
             if _number(archs[0]) < 100:
                 raise _FailedError(f"prune would not share the kernels of {SHARED_KERNELS.name}")
             return  # We have no LLVM for this toolkit's bitcode, so nothing is shared.
-        oldest = self._optimize(folder)
-        for each in archs[1:]:
+        twins: dict[str, bytes] = {}
+        for each in archs:
             self._plan(folder, each, flags)
-            if self._optimize(folder) != retargeted(oldest, f"sm_{each.replace('.', '')}"):
+            code, ptx = f"sm_{each.replace('.', '')}", self._optimize(folder)
+            if ptx != retargeted(twins.setdefault(twins_key(digest, code), ptx), code):
                 raise _FailedError(f"the optimizer gives other PTX for {each}")
             self._parse(folder, each)
             if Path(folder, "k.digest").read_text() != digest:
@@ -176,7 +177,9 @@ def failures(state: State, config: str) -> list[str]:
         for flags in FLAGS.values()
     ]
     cases += [
-        (toolchain.compare_related, each, f) for each in related_groups(offered) for f in MATH_FLAGS
+        (toolchain.compare_related, each, flags)
+        for each in related_groups(offered)
+        for flags in SHARING_FLAGS
     ]
     # The rules mark nothing for older toolkits.
     if tuple(map(int, toolkit.facts["cuda"].split("."))) >= (12, 4):

@@ -67,12 +67,24 @@ template <int N> __device__ __forceinline__ void crowd(float* f, const float* g,
     for (int k = 0; k < N; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % N];
   for (int k = 0; k < N; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
 }
-#define CROWDS(name, bounds)                                                               \
-  __global__ void bounds name##6(float* f, const float* g, int n) { crowd<6>(f, g, n); }   \
-  __global__ void bounds name##12(float* f, const float* g, int n) { crowd<12>(f, g, n); } \
-  __global__ void bounds name##22(float* f, const float* g, int n) { crowd<22>(f, g, n); }
-CROWDS(any, )
-CROWDS(small, __launch_bounds__(128))
-CROWDS(many, __launch_bounds__(128, 16))
-CROWDS(large, __launch_bounds__(768))
-CROWDS(full, __launch_bounds__(1024, 2))
+// Architectures differ only where few registers are in use, and how few depends on the bounds.
+#ifdef BOUNDED
+#define BOUNDS(...) __launch_bounds__(__VA_ARGS__)
+#else
+#define BOUNDS(...)
+#endif
+template <int THREADS, int BLOCKS, int N>
+__global__ void BOUNDS(THREADS, BLOCKS) crowded(float* f, const float* g, int n) {
+  crowd<N>(f, g, n);
+}
+template <int THREADS, int BLOCKS, int... N> void crowds() {
+  int each[] = {(crowded<THREADS, BLOCKS, N><<<1, 1>>>(nullptr, nullptr, 0), 0)...};
+}
+template <int... THREADS> void all_crowds() {
+  int each[] = {(crowds<THREADS, 0, 1, 2, 3, 4, 6, 8, 12>(), crowds<THREADS, 2, 2, 22>(), 0)...};
+}
+#ifdef BOUNDED
+template void all_crowds<32, 64, 96, 128, 256, 384, 512, 1024>();
+#else
+template void all_crowds<0>();
+#endif
