@@ -32,7 +32,7 @@ CUDA_ATTRS = CONTEXT_ATTRS | COMPILE_ATTRS | PHASE_ATTRS | {
     "host_defines": attr.string_list(doc = "The same as `defines`."),
     "host_local_defines": attr.string_list(doc = "The same as `local_defines`."),
     "ptxasopts": attr.string_list(doc = "ptxas flags."),
-    "reuse_kernels": attr.bool(doc = "Whether a file's kernels are optimized again only if code that they reach has changed. That takes more disk. Extensions have it. It has no effect under `--kernel_reuse=false`, or with a CUDA toolkit that has not passed `bump --test-kernel-reuse`."),
+    "reuse_kernels": attr.bool(doc = "Whether a file's kernels are optimized again only if code that they reach has changed. That takes more disk. Extensions and PyTorch have it. It has no effect under `--kernel_reuse=false`, or with a CUDA toolkit that has not passed `bump --test-kernel-reuse`."),
     "srcs": attr.label_list(doc = "`.cu` files for nvcc, and C and C++ files for GCC. Any other file is a private header.", allow_files = True),
     "_runtime": attr.label(default = "//third_party/nvidia:cudart"),
     "_stock_nvcc": attr.label(default = "//bazel/flags:stock_nvcc"),
