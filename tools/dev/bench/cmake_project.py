@@ -62,7 +62,7 @@ def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[
 
 def top(has_cuda: bool) -> str:
     """The top CMakeLists.txt."""
-    lines = ["cmake_minimum_required(VERSION 4.0)", "project(sample C CXX)"]
+    lines = ["cmake_minimum_required(VERSION 3.31)", "project(sample C CXX)"]
     lines += ["enable_language(CUDA)"] if has_cuda else []
     return "\n".join([*lines, "add_subdirectory(sample)", ""])
 
