@@ -61,6 +61,7 @@ def test_the_user_chooses_among_what_a_file_can_build(own, chosen, expected):
         ("g++ -I/usr/local/cuda-12.4/include", "-I/ours/cuda/include"),
         ("g++ -std=gnu++1y -Iours/torch/include", "-std=gnu++17 -Iours/torch/include"),
         ("g++ -std=c++14", "-std=c++14"),
+        ("g++ -std=c++14 ours/torch/library.cpp", "-std=c++14 ours/torch/library.cpp"),
         ("nvcc -Xcompiler=-march=native,-O3 -t4 -ccbin g++ -lineinfo", "-lineinfo -Xcompiler=-O3"),
         ("nvcc --compiler-options \"'-fPIC'\" -Iours,/usr", "-I ours -Xcompiler=-fPIC"),
     ],

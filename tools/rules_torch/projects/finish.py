@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from rules_torch.actions.package import __main__ as packer
@@ -164,7 +164,7 @@ def _replace_torch_requirement(path: Path) -> None:
 def _root(contents: Contents) -> str:
     """The package with most of the binaries. Its `lib` gets any library that we add."""
     tops = Counter(name.partition("/")[0] for name in contents.linked if re.match(r"\w+/", name))
-    beside = canonicalize_name(contents.fields["Name"]).replace("-", "_") + ".libs"
+    beside = metadata.escaped(contents.fields["Name"]) + ".libs"
     return max(tops, key=tops.__getitem__, default=beside)
 
 

@@ -42,7 +42,7 @@ def _check_declared(described: Description, contents: Contents) -> None:
 def _torch_check(described: Description, contents: Contents) -> list[Entry]:
     """Two files that stop the package's import beside another torch."""
     name = described.metadata.distribution
-    module = "_torch_check_" + canonicalize_name(name).replace("-", "_")
+    module = "_torch_check_" + metadata.escaped(name)
     torch = next((c.version for c in described.components if c.name.startswith("torch-")), None)
     if not torch:
         return []

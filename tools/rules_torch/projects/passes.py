@@ -23,7 +23,7 @@ from rules_torch.projects.calls.answers import Answers
 from rules_torch.projects.calls.compiles import Compiled, Mode
 from rules_torch.projects.calls.context import Context
 from rules_torch.projects.calls.links import Linked
-from rules_torch.projects.calls.policy import Policy, names_torch
+from rules_torch.projects.calls.policy import Policy, needs_torch
 from rules_torch.projects.calls.reads import Index
 from rules_torch.projects.copies import Copy
 from rules_torch.projects.hooks import Backend, BackendFailedError
@@ -71,8 +71,8 @@ class Run:
     def as_used(self) -> Machine:
         """The machine without a torch that was only assumed, and that nothing has touched."""
         steps = [*(each.step for each in self.compiled), *(each.step for each in self.linked)]
-        is_used = self.imports_torch or any(names_torch(step.options) for step in steps)
-        if is_used or not self.machine.variant.assumes_torch:
+        typed = (option for step in steps for option in step.options)
+        if needs_torch(self.machine.variant, self.imports_torch, typed):
             return self.machine
         return replace(self.machine, variant=replace(self.machine.variant, torch=NO_TORCH))
 

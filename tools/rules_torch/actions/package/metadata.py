@@ -54,9 +54,13 @@ def check(description: Description) -> None:
     _entry_points(metadata)
 
 
+def escaped(distribution: str) -> str:
+    """Return the name as a wheel's files spell it."""
+    return canonicalize_name(distribution).replace("-", "_")
+
+
 def folder(metadata: Metadata) -> str:
-    name = canonicalize_name(metadata.distribution).replace("-", "_")
-    return f"{name}-{metadata.version}.dist-info"
+    return f"{escaped(metadata.distribution)}-{metadata.version}.dist-info"
 
 
 def files(description: Description) -> Iterator[Entry]:

@@ -13,7 +13,7 @@ from rules_torch.projects.calls import depfiles, placeholders
 from rules_torch.projects.calls.compiles import Compiled, Compiler
 from rules_torch.projects.calls.context import Context, FailedError
 from rules_torch.projects.calls.options import Kind, Option, render, values
-from rules_torch.projects.calls.policy import Policy, names_torch, uses_openmp
+from rules_torch.projects.calls.policy import Policy, needs_torch, uses_openmp
 from rules_torch.projects.calls.results import digest
 from rules_torch.projects.calls.steps import DeviceLink, Link, Reply, Step
 
@@ -68,9 +68,7 @@ class Linker:
         return [*start, *_MORE, *own, *last, "-Wl,--build-id=sha1"]
 
     def _loads_torch(self, options: Sequence[Option]) -> bool:
-        variant = self._machine.variant
-        is_used = not variant.assumes_torch or self._context.imports_torch or names_torch(options)
-        return variant.has_torch and is_used
+        return needs_torch(self._machine.variant, self._context.imports_torch, options)
 
     def _placeholders(self, step: Step, names: Sequence[str]) -> set[str]:
         if not self._compiler.pending:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from rules_torch.errors import Error
 from rules_torch.pins.archs import Arch
+from rules_torch.pins.variants import Variant
 from rules_torch.projects.calls import archs, options
 from rules_torch.projects.calls.options import Kind, Option, values
 from rules_torch.projects.calls.steps import Call
@@ -157,8 +158,10 @@ def makes_warnings_errors(option: Option) -> bool:
     return option.name.startswith(("-Werror", "-pedantic-errors"))
 
 
-def names_torch(typed: Sequence[Option]) -> bool:
-    return any(re.search(r"/torch/(include|lib)", option.value) for option in typed)
+def needs_torch(variant: Variant, is_imported: bool, typed: Iterable[Option]) -> bool:
+    """A torch that was only assumed counts once the build has imported or named it."""
+    is_named = any(re.search(r"/torch/(include|lib)", option.value) for option in typed)
+    return variant.has_torch and (not variant.assumes_torch or is_imported or is_named)
 
 
 def uses_openmp(option: Option) -> bool:
