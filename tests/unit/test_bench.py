@@ -20,10 +20,9 @@ from dev.bench import (
     workload,
 )
 from dev.bench.measure import Cost
-from rules_torch.pins import lock
 from rules_torch.errors import Error
 from rules_torch.formats.execution_log import FileSet, Spawn
-from rules_torch.pins import variants
+from rules_torch.pins import lock, variants
 from support import ROOT
 
 SOURCE, OBJECTS = workload.SOURCE, f"{workload.OUTPUTS}/_objs"
