@@ -37,6 +37,23 @@ def test_trim_takes_downloads_and_then_the_tree_that_was_used_longest_ago(trees,
     assert [tree.exists() for tree in trees] == [True, False]
 
 
+def test_a_file_with_several_names_counts_once_and_is_freed_with_the_last(
+    home, monkeypatch, capsys
+):
+    names = [home / part / "a" for part in ("trees/0", "installed/0", "installed/1", "projects/0")]
+    for name in names:
+        name.parent.mkdir(parents=True)
+    with names[0].open("w") as file:
+        file.truncate(10**9)
+    for name in names[1:]:
+        os.link(names[0], name)
+    run(monkeypatch, "--trim=1")
+    assert capsys.readouterr().out.startswith("Freed 0.0 GB.\n   1.0 GB")
+    assert [name.exists() for name in names] == [True, True, True, False]
+    run(monkeypatch, "--trim=0")
+    assert capsys.readouterr().out.startswith("Freed 1.0 GB.\n   0.0 GB")
+
+
 @pytest.fixture
 def left_by_wheel(home, monkeypatch):
     """Two pooled workspaces, one of the last release, and three results. 100 MB each."""

@@ -22,9 +22,9 @@ from rules_torch.pins.fetch.download import file_hash
 
 # In the order in which `--trim` gives them up: a build needs no download that it has unpacked.
 _PARTS = {
+    wheel_workspaces.PART: "workspaces of `rules-torch wheel`",
     "downloads": "archives as they were downloaded",
     "installed": "environments of `wheel`, tests and comparisons",
-    wheel_workspaces.PART: "workspaces of `rules-torch wheel`",
     "trees": "unpacked tools and libraries",
 }
 
@@ -33,15 +33,21 @@ class Entry(NamedTuple):
     part: str
     path: Path
     size: int
-    used: float
+    is_in_use: bool
 
 
 def entries() -> list[Entry]:
-    return [
-        Entry(part, path, files.size(path), store.last_use(path))
+    """In the order of trimming. A file that several share counts for the last, which frees it."""
+    # Running servers read these.
+    kept = {fetch.tree_path(lock.named(name)) for name in ("bazel", "python-tools", "pypi-tools")}
+    found = [
+        Entry(part, path, 0, path in kept or store.is_locked(path))
         for part in _PARTS
-        for path in sorted((store.home() / part).glob("*"))
+        for path in sorted((store.home() / part).glob("*"), key=store.last_use)
     ]
+    found.sort(key=lambda entry: entry.is_in_use)
+    counted: set[tuple[int, int]] = set()
+    return [entry._replace(size=files.size(entry.path, counted)) for entry in found[::-1]][::-1]
 
 
 def _bundles() -> list[lock.Bundle]:
@@ -70,13 +76,10 @@ def summary() -> Iterator[str]:
 
 def trim(limit: float) -> int:
     """Remove entries until all but the disk cache fit in `limit` bytes. Return the bytes freed."""
-    # Running servers read these.
-    kept = {fetch.tree_path(lock.named(name)) for name in ("bazel", "python-tools", "pypi-tools")}
-    freed = wheel_workspaces.remove_idle(0)
     found = entries()
-    excess = freed + sum(entry.size for entry in found) - limit
-    for entry in sorted(found, key=lambda entry: (list(_PARTS).index(entry.part), entry.used)):
-        if freed < excess and entry.path not in kept and not store.is_locked(entry.path):
+    excess, freed = sum(entry.size for entry in found) - limit, 0
+    for entry in found:
+        if not entry.is_in_use and (freed < excess or entry.part == wheel_workspaces.PART):
             store.remove(entry.path)
             freed += entry.size
     return freed + disk_cache.trim(disk_cache.folders(), disk_cache.limit())

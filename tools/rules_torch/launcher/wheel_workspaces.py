@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import time
 
-from rules_torch.pins.fetch import files, store
+from rules_torch.pins.fetch import store
 
 PART = "projects"
 
 
-def remove_idle(seconds: float) -> int:
-    """Remove those that no command has taken for that long. Return the bytes freed.
+def remove_idle(seconds: float) -> None:
+    """Remove those that no command has taken for that long.
 
     A Bazel server ends by itself when its folder goes.
     """
-    freed = 0
     for folder in sorted((store.home() / PART).glob("*")):
         if not store.is_locked(folder) and store.last_use(folder) <= time.time() - seconds:
-            freed += files.size(folder)
             store.remove(folder)
-    return freed

@@ -88,11 +88,17 @@ def publish(file: Path, place: Path) -> Path:
         staged.unlink(missing_ok=True)
 
 
-def size(path: Path) -> int:
-    """The bytes below a folder that may be changing."""
-    total = 0
+def size(path: Path, counted: set[tuple[int, int]] | None = None) -> int:
+    """The bytes below a folder that may be changing.
+
+    A file with several names counts once, among all the calls that share `counted`.
+    """
+    total, counted = 0, set() if counted is None else counted
     for folder, _, names in os.walk(path):
         for name in names:
             with contextlib.suppress(FileNotFoundError):
-                total += os.lstat(os.path.join(folder, name)).st_size
+                status = os.lstat(os.path.join(folder, name))
+                if (status.st_dev, status.st_ino) not in counted:
+                    counted.add((status.st_dev, status.st_ino))
+                    total += status.st_size
     return total
