@@ -44,15 +44,18 @@ __global__ void generation(int* x) {
 
 # The bitcode of these is the same for all architectures, and the PTX is not.
 _BOUNDS = """
-__global__ void __launch_bounds__(128, 4) crowd(float* f, const float* g, int n) {
-  float a[3];
-  const float* p[3];
-  for (int k = 0; k < 3; ++k) a[k] = g[k * n], p[k] = g + k * n * 3 + threadIdx.x * k;
+template <int THREADS, int BLOCKS, int N>
+__global__ void __launch_bounds__(THREADS, BLOCKS) crowd(float* f, const float* g, int n) {
+  float a[N];
+  const float* p[N];
+  for (int k = 0; k < N; ++k) a[k] = g[k * n], p[k] = g + k * n * 3 + threadIdx.x * k;
 #pragma unroll 1
   for (int j = 0; j < n; ++j, __syncthreads())
-    for (int k = 0; k < 3; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % 3];
-  for (int k = 0; k < 3; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
+    for (int k = 0; k < N; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % N];
+  for (int k = 0; k < N; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
 }
+template __global__ void crowd<128, 4, 3>(float*, const float*, int);
+template __global__ void crowd<32, 17, 12>(float*, const float*, int);
 """
 _BUILT_IN = "__global__ void pairs(unsigned* x) { x[0] = __vadd2(x[1], x[2]) + sinpif(x[3]); }\n"
 
@@ -77,4 +80,4 @@ FILES = {
     "limits.cu": _LIMITS,
     "built_in.cu": _BUILT_IN,
 }
-KERNEL_COUNT = 9
+KERNEL_COUNT = 10

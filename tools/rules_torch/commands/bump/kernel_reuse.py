@@ -39,7 +39,7 @@ FLAGS = {
     "mixed": ["-ftz=true", "-fmad=false", "-prec-div=false", "-w", "--diag-suppress=177,550"],
     "strict": ["--diag-warn=177", "--diag-error=550", "-std=c++14", "-prec-sqrt=false"],
 }
-SHARING_FLAGS = [[], ["--use_fast_math"], ["-DBOUNDED"]]
+SHARING_FLAGS = [[], ["--use_fast_math"], ["-DBOUNDED"], ["-DBOUNDED", "--use_fast_math"]]
 _PLANS = ("device-preprocess", "device", "device-front-end", "optimize")
 
 _Case = tuple[Callable[[str, Sequence[str], Sequence[str]], None], Sequence[str], Sequence[str]]
@@ -56,8 +56,12 @@ def architectures(offered: Sequence[str]) -> list[str]:
     return [each for each in offered if each in ("8.0", "9.0a", *newest, *family)]
 
 
+def _code(architecture: str) -> str:
+    return architecture.replace(".", "")
+
+
 def _number(architecture: str) -> int:
-    return int(architecture.rstrip("af").replace(".", ""))
+    return int(_code(architecture).rstrip("af"))
 
 
 class _Toolchain:
@@ -89,7 +93,7 @@ class _Toolchain:
         )
 
     def _plan(self, folder: str, architecture: str, flags: Sequence[str]) -> None:
-        code = architecture.replace(".", "")
+        code = _code(architecture)
         self._action(
             *(folder, "plan", f"--toolkit={self._toolkit}", f"--cuda={self._cuda}"),
             f"--arch-list={_number(architecture)}0",
@@ -134,10 +138,10 @@ class _Toolchain:
             if _number(archs[0]) < 100:
                 raise _FailedError(f"prune would not share the kernels of {SHARED_KERNELS.name}")
             return  # We have no LLVM for this toolkit's bitcode, so nothing is shared.
-        twins: dict[str, bytes] = {}
-        for each in archs:
+        twins = {twins_key(digest, f"sm_{_code(archs[0])}"): self._optimize(folder)}
+        for each in archs[1:]:
             self._plan(folder, each, flags)
-            code, ptx = f"sm_{each.replace('.', '')}", self._optimize(folder)
+            code, ptx = f"sm_{_code(each)}", self._optimize(folder)
             if ptx != retargeted(twins.setdefault(twins_key(digest, code), ptx), code):
                 raise _FailedError(f"the optimizer gives other PTX for {each}")
             self._parse(folder, each)

@@ -84,7 +84,9 @@ template <int... THREADS> void all_crowds() {
   int each[] = {(crowds<THREADS, 0, 1, 2, 3, 4, 6, 8, 12>(), crowds<THREADS, 2, 2, 22>(), 0)...};
 }
 #ifdef BOUNDED
-template void all_crowds<32, 64, 96, 128, 256, 384, 512, 1024>();
+template void all_crowds<32, 64, 96, 128, 256, 384, 512, 768, 1024>();
+template void crowds<128, 16, 6, 12, 22>();
+template void crowds<32, 17, 12>();
 #else
 template void all_crowds<0>();
 #endif
