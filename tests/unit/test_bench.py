@@ -22,7 +22,7 @@ from dev.bench import (
 from dev.bench.measure import Cost
 from rules_torch.errors import Error
 from rules_torch.formats.execution_log import FileSet, Spawn
-from rules_torch.pins import lock, variants
+from rules_torch.pins import variants
 from support import ROOT
 
 SOURCE, OBJECTS = workload.SOURCE, f"{workload.OUTPUTS}/_objs"
@@ -94,11 +94,6 @@ def test_the_cmake_project_hands_host_flags_through_nvcc(described):
     assert (
         f'target_include_directories("rt_pytorch_aten_base_aten_cxx" "PRIVATE" "{SOURCE}")' in lines
     )
-
-
-def test_the_pinned_cmake_takes_the_project():
-    release = lock.named("cmake").version.rpartition(".")[0]
-    assert cmake_project.top(True).startswith(f"cmake_minimum_required(VERSION {release})")
 
 
 def test_a_macro_with_parameters_reaches_the_peers_in_a_header(described):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from dev.bench.workload import Target, Workload
+from rules_torch.pins import lock
 
 # Turns a path from Bazel's execution root into the peer's. None stands for a missing folder.
 Locate = Callable[[str], str | None]
@@ -62,7 +63,10 @@ def _objects(target: Target, generators: list[str], locate: Locate) -> Iterator[
 
 def top(has_cuda: bool) -> str:
     """The top CMakeLists.txt."""
-    lines = ["cmake_minimum_required(VERSION 3.31)", "project(sample C CXX)"]
+    lines = [
+        f"cmake_minimum_required(VERSION {lock.named('cmake').version})",
+        "project(sample C CXX)",
+    ]
     lines += ["enable_language(CUDA)"] if has_cuda else []
     return "\n".join([*lines, "add_subdirectory(sample)", ""])
 
