@@ -50,7 +50,7 @@ class Linker:
         last += [f"-L{self._machine.root}/env/lib"] * (not self._policy.in_place)
         if values(options, "-shared") and not self._policy.in_place:
             options = self._policy.for_link(options)
-            if self._loads_torch(options):
+            if needs_torch(self._machine.variant, self._context.imports_torch, options):
                 # It gets no runtime for OpenMP. It uses torch's, so that both share their threads.
                 options = [option for option in options if not uses_openmp(option)]
         else:
@@ -66,9 +66,6 @@ class Linker:
         own = [*render(options), *self._tools.more_flags("link")]
         # By its build id a binary is known again, wherever the project has copied it.
         return [*start, *_MORE, *own, *last, "-Wl,--build-id=sha1"]
-
-    def _loads_torch(self, options: Sequence[Option]) -> bool:
-        return needs_torch(self._machine.variant, self._context.imports_torch, options)
 
     def _placeholders(self, step: Step, names: Sequence[str]) -> set[str]:
         if not self._compiler.pending:

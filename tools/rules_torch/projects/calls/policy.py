@@ -160,8 +160,8 @@ def makes_warnings_errors(option: Option) -> bool:
 
 def needs_torch(variant: Variant, is_imported: bool, typed: Iterable[Option]) -> bool:
     """A torch that was only assumed counts once the build has imported or named it."""
-    is_named = any(re.search(r"/torch/(include|lib)", option.value) for option in typed)
-    return variant.has_torch and (not variant.assumes_torch or is_imported or is_named)
+    mentions = (re.search(r"/torch/(include|lib)", option.value) for option in typed)
+    return variant.has_torch and (not variant.assumes_torch or is_imported or any(mentions))
 
 
 def uses_openmp(option: Option) -> bool:
