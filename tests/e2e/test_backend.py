@@ -44,6 +44,9 @@ def links(tmp_path_factory):
     source = copy_checkout(folder / "source")
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=source)
     run(sys.executable, "-m", "pip", "download", "-d", folder, "pip")
+    # With no index, a build can fetch nothing. This one puts what they need into the store.
+    first = projects.write(tmp_path_factory.mktemp("first") / "source")
+    projects.build(first, "--torch=2.6", "--cuda=12.1", "--archs=8.0", "--python=3.12")
     own = {"PIP_NO_INDEX": "1", "UV_NO_INDEX": "1", "UV_CACHE_DIR": folder / "cache"}
     return own | {"PIP_FIND_LINKS": folder, "UV_FIND_LINKS": folder}
 
