@@ -22,7 +22,7 @@ from rules_torch.actions.nvcc.unit import planned
 from rules_torch.errors import Error
 from rules_torch.launcher import ROOT
 from rules_torch.pins import fetch, lock, variants
-from rules_torch.pins.archs import related_groups
+from rules_torch.pins.archs import Arch, related_groups
 from rules_torch.pins.manifest import cuda
 from rules_torch.pins.manifest.document import suggest
 from rules_torch.pins.resolve import locks
@@ -56,14 +56,6 @@ def architectures(offered: Sequence[str]) -> list[str]:
     return [each for each in offered if each in ("8.0", "9.0a", *newest, *family)]
 
 
-def _code(architecture: str) -> str:
-    return architecture.replace(".", "")
-
-
-def _number(architecture: str) -> int:
-    return int(_code(architecture).rstrip("af"))
-
-
 class _Toolchain:
     """Runs the programs of the rules' own actions."""
 
@@ -93,12 +85,13 @@ class _Toolchain:
         )
 
     def _plan(self, folder: str, architecture: str, flags: Sequence[str]) -> None:
-        code = _code(architecture)
+        arch = Arch.numbered(architecture)
+        virtual = dataclasses.replace(arch, ptx=True)
         self._action(
             *(folder, "plan", f"--toolkit={self._toolkit}", f"--cuda={self._cuda}"),
-            f"--arch-list={_number(architecture)}0",
+            f"--arch-list={arch.major}{arch.minor}0",
             *(word for plan in _PLANS for word in ("--write", plan, plan)),
-            *("--", "-ccbin", self._gcc, f"-gencode=arch=compute_{code},code=sm_{code}"),
+            *("--", "-ccbin", self._gcc, f"-gencode=arch={virtual},code={arch}"),
             *("--extended-lambda", *flags),
         )
         if not planned(os.path.join(folder, "optimize"))["cicc"]:
@@ -112,7 +105,8 @@ class _Toolchain:
         self._parse(folder, architecture)
 
     def _parse(self, folder: str, architecture: str) -> None:
-        bundle = self._bundles["llvmlite" if _number(architecture) < 100 else "llvmlite-20"]
+        is_old = Arch.numbered(architecture).major < 10
+        bundle = self._bundles["llvmlite" if is_old else "llvmlite-20"]
         llvm = fetch.tree(bundle) / "llvmlite/binding/libllvmlite.so"
         self._action(folder, "device", "device-front-end", "k.cu", "k.ii", "k.code", "staged.stub")
         self._action(
@@ -135,13 +129,13 @@ class _Toolchain:
     def compare_related(self, folder: str, archs: Sequence[str], flags: Sequence[str]) -> None:
         self._prune(folder, archs[0], flags, SHARED_KERNELS)
         if not (digest := Path(folder, "k.digest").read_text()):
-            if _number(archs[0]) < 100:
+            if Arch.numbered(archs[0]).major < 10:
                 raise _FailedError(f"prune would not share the kernels of {SHARED_KERNELS.name}")
             return  # We have no LLVM for this toolkit's bitcode, so nothing is shared.
-        twins = {twins_key(digest, f"sm_{_code(archs[0])}"): self._optimize(folder)}
+        twins = {twins_key(digest, str(Arch.numbered(archs[0]))): self._optimize(folder)}
         for each in archs[1:]:
             self._plan(folder, each, flags)
-            code, ptx = f"sm_{_code(each)}", self._optimize(folder)
+            code, ptx = str(Arch.numbered(each)), self._optimize(folder)
             if ptx != retargeted(twins.setdefault(twins_key(digest, code), ptx), code):
                 raise _FailedError(f"the optimizer gives other PTX for {each}")
             self._parse(folder, each)
