@@ -79,7 +79,9 @@ def trim(limit: float) -> int:
     found = entries()
     excess, freed = sum(entry.size for entry in found) - limit, 0
     for entry in found:
-        if not entry.is_in_use and (freed < excess or entry.part == wheel_workspaces.PART):
+        is_due = freed < excess or entry.part == wheel_workspaces.PART
+        # Measuring takes seconds, in which a command may have taken the entry.
+        if is_due and not entry.is_in_use and not store.is_locked(entry.path):
             store.remove(entry.path)
             freed += entry.size
     return freed + disk_cache.trim(disk_cache.folders(), disk_cache.limit())
