@@ -88,9 +88,10 @@ def test_the_machine_code_equals_stock_nvccs_with_every_shortcut(bazel, cuda):
         return {f"{path.parent.name.partition('.')[0]} {path.name[3:5]}" for path in files}
 
     everywhere = {f"{Path(name).stem} 86" for name in kernels.FILES if name.endswith(".cu")}
-    parsed_once = everywhere - {"limits 86"} | {"built_in 90", "limits 90", "bounds 90"}
+    on_hopper = {"limits 90", "bounds 90", "blocks 90"}
+    parsed_once = everywhere - {"limits 86"} | on_hopper | {"built_in 90"}
     assert spared(".code") == (set() if cuda == "cu121" else parsed_once)
-    optimized_once = {"by_architecture 86", "common 86", "common 90", "limits 90", "bounds 90"}
+    optimized_once = {"by_architecture 86", "common 86", "common 90"} | on_hopper
     assert spared(".reached") == optimized_once
 
 

@@ -54,8 +54,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS) crowd(float* f, const float* 
     for (int k = 0; k < N; ++k) a[k] = a[k] * p[k][j] + a[(k + 1) % N];
   for (int k = 0; k < N; ++k) f[k * n + threadIdx.x] = a[k] + *p[k];
 }
-template __global__ void crowd<128, 4, 3>(float*, const float*, int);
-template __global__ void crowd<32, 17, 12>(float*, const float*, int);
+template __global__ void crowd<@>(float*, const float*, int);
 """
 _BUILT_IN = "__global__ void pairs(unsigned* x) { x[0] = __vadd2(x[1], x[2]) + sinpif(x[3]); }\n"
 
@@ -76,7 +75,9 @@ FILES = {
     "include/ATen/Functions.h": _LIBRARY,
     "common.cu": _COMMON,
     "by_architecture.cu": _BY_ARCHITECTURE,
-    "bounds.cu": _BOUNDS,
+    # Sharing is decided for a whole file, so together one could hide a fault in the other.
+    "bounds.cu": _BOUNDS.replace("@", "128, 4, 3"),
+    "blocks.cu": _BOUNDS.replace("@", "32, 17, 12"),
     "limits.cu": _LIMITS,
     "built_in.cu": _BUILT_IN,
 }
