@@ -1,5 +1,6 @@
 """Our rules take what `cc_binary` and nvcc take, and give the same program."""
 
+import functools
 import os
 import re
 import subprocess
@@ -206,14 +207,27 @@ def test_check_batches_names_both_files_of_a_clash_that_no_text_shows(workspace)
 cpp_library(name = "bad", srcs = ["a.cpp", "b.cpp", "c.cpp"], batch_size = 4)
 cpp_library(name = "good", srcs = ["b.cpp", "c.cpp"], hdrs = ["noisy.h"], batch_size = 4)
 genrule(name = "noisy", outs = ["noisy.h"], cmd = "echo noise; touch $@")
+[cpp_library(
+    name = name,
+    srcs = ["a.cpp", "b.cpp"],
+    batch_size = select({"//bazel/flags:quick_enabled": quick, "//conditions:default": 4 - quick}),
+) for name, quick in [("only_quick", 4), ("never_quick", 0)]]
 """
     workspace.write("quiet", build, files)
     root = workspace.bazel.workspace
     (root / "user.bazelrc").write_text(f"startup {workspace.bazel.startup[0]}\n")
     command = [root / "tools/command", "check_batches", "//quiet:bad", "//quiet:good"]
-    result = subprocess.run(command, cwd=root, capture_output=True, text=True)
+    run = functools.partial(subprocess.run, cwd=root, capture_output=True, text=True)
+    result = run([*command, "//quiet:only_quick"])
     assert result.returncode == 1, result.stderr
     assert result.stdout.startswith(
         "quiet/b.cpp has other code than alone in its batch with quiet/a.cpp."
     )
     assert re.search(r"2 batches, 3 files, \d+ symbols: 1 files differ", result.stdout)
+    objects = root / "bazel-bin/quiet/_objs"
+    assert objects.is_dir()
+    assert not [file for file in objects.rglob("*") if file.suffix in (".o", ".ii")]
+
+    result = run([*command, "//quiet:never_quick"])
+    assert result.returncode
+    assert "quiet/a.cpp in //quiet:never_quick cannot be checked" in result.stderr

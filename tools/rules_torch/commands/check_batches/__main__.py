@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rules_torch import errors
@@ -37,8 +37,17 @@ def _share(text: str) -> float:
 
 
 def _build(targets: Sequence[str], flags: Sequence[str], paths: Iterable[str]) -> dict[str, Path]:
-    files = invoke.build([*targets, *flags, *graph.only(paths)])
+    files = invoke.build([*targets, *flags, *FLAGS, *graph.only(paths)])
     return {"bazel-out/" + str(file).partition("/bazel-out/")[2]: file for file in files}
+
+
+def _discard(files: Mapping[str, Path], needed: Iterable[str]) -> None:
+    """Remove compared files and what they were made from, which for PyTorch is tens of GB."""
+    kept = {(Path(output).parent, graph.siblings(output)) for output in needed}
+    for output, file in files.items():
+        if (Path(output).parent, pattern := graph.siblings(output)) not in kept:
+            for each in file.parent.glob(pattern):
+                each.unlink()
 
 
 def _read(path: Path) -> objects.Definitions:
@@ -65,14 +74,14 @@ def main() -> int:
         "--only", default="", metavar="TEXT", help="batches with it in a file's path"
     )
     options, flags = parser.parse_known_args()
-    flags = [*invoke.run_flags(), *invoke.user_flags(flags), *FLAGS]
+    flags = [*invoke.run_flags(), *invoke.user_flags(flags)]
 
     def is_drawn(batch: graph.Batch) -> bool:
         digest = hashlib.sha256(f"{options.seed} {min(batch.members)}".encode()).digest()
         is_named = any(options.only in file for file in batch.members)
         return is_named and int.from_bytes(digest[:4]) < options.share * 2**32
 
-    batches = list(filter(is_drawn, graph.batches(options.targets, flags)))
+    batches = list(filter(is_drawn, graph.batches(options.targets, flags, FLAGS)))
     if not batches:
         raise errors.Error(
             f"no batch of {' '.join(options.targets)} is chosen, so nothing is checked."
@@ -89,6 +98,9 @@ def main() -> int:
             for difference in differences.find(_read(files[batch.output]), members):
                 print(_describe(batch, difference), flush=True)
                 findings += 1
+        # A CUDA batch's other phases may be in the next group.
+        following = batches[(number + 1) * _BATCHES_AT_ONCE :][:1]
+        _discard(files, {output for batch in following for output in batch.outputs})
     count = len({file for batch in batches for file in batch.members})
     print(f"{len(batches)} batches, {count} files, {symbols} symbols: {findings} files differ")
     return int(findings > 0)

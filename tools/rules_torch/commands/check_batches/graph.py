@@ -1,5 +1,6 @@
 """Finds the batches below some targets, and the outputs that hold their code."""
 
+import glob
 import itertools
 import json
 import subprocess
@@ -21,6 +22,10 @@ class Batch:
     label: str
     output: str
     members: dict[str, str]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.output, *self.members.values()]
 
 
 def only(paths: Iterable[str]) -> list[str]:
@@ -48,11 +53,20 @@ def _code_of(preprocessed: str) -> str:
     return str(path.with_suffix(".ptx" if _pass_of(preprocessed)[-1].startswith("sm_") else ".o"))
 
 
+def _is_cuda(path: PurePosixPath) -> bool:
+    return path.parent.suffix in (".parts", ".rdc")
+
+
+def siblings(output: str) -> str:
+    """A pattern for the names of all that the same source becomes, in the folder of `output`."""
+    path = PurePosixPath(output)
+    return "*" if _is_cuda(path) else glob.escape(path.stem) + ".*"
+
+
 def _pass_of(preprocessed: str) -> tuple[str, ...]:
     """What tells one file's compiles apart: the configuration, and for CUDA the phase."""
     path = PurePosixPath(preprocessed)
-    is_cuda = path.parent.suffix in (".parts", ".rdc")
-    return (path.parts[1], path.parent.suffix, path.stem) if is_cuda else (path.parts[1],)
+    return (path.parts[1], path.parent.suffix, path.stem) if _is_cuda(path) else (path.parts[1],)
 
 
 def _preprocesses(targets: Sequence[str], flags: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
@@ -65,15 +79,28 @@ def _preprocesses(targets: Sequence[str], flags: Sequence[str]) -> Iterator[tupl
     return actions(json.loads(result.stdout), "Preprocess")
 
 
-def batches(targets: Sequence[str], flags: Sequence[str]) -> list[Batch]:
-    """Return every batch that the targets need, sorted."""
+def _groupings(targets: Sequence[str], flags: Sequence[str]) -> set[tuple[str, ...]]:
+    found = _preprocesses(targets, flags)
+    return {(label, *files) for label, words in found if (files := batch_files(words))}
+
+
+def batches(targets: Sequence[str], flags: Sequence[str], added: Sequence[str]) -> list[Batch]:
+    """Return every batch that the targets need with `flags`, sorted, as it is with `added` too."""
+    wanted = _groupings(targets, flags)
+    flags = [*flags, *added]
     alone = {
         (label, words[-3], _pass_of(words[-1])): _code_of(words[-1])
         for label, words in _preprocesses(targets, [*flags, "--batching=false"])
     }
     found = []
     for label, words in _preprocesses(targets, flags):
-        if files := batch_files(words):
+        if (label, *(files := batch_files(words))) in wanted:
             members = {file: alone[label, file, _pass_of(words[-1])] for file in files}
             found.append(Batch(label, _code_of(words[-1]), members))
+    if lost := wanted - {(batch.label, *batch.members) for batch in found}:
+        label, file, *_ = min(lost)
+        raise Error(
+            f"the batch of {file} in {label} cannot be checked, because it has other files under "
+            f"{' '.join(added)}. Take the select() on these out of its `srcs` and `batch_size`."
+        )
     return sorted(found, key=lambda batch: batch.output)
