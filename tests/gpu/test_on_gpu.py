@@ -24,8 +24,8 @@ def test_kernels_give_right_results(bazel, program):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("program", ["flash_attention", "mem_eff_attention"])
-def test_attention_gives_right_results(bazel, program):
+@pytest.mark.parametrize("program", ["flash_attention", "mem_eff_attention", "sort"])
+def test_pytorchs_kernels_give_right_results(bazel, program):
     run(bazel, "kernels")  # Without a GPU this skips, and saves hours of compiling.
     result = run(bazel, program)
     assert result.returncode == 0, result.stdout
